@@ -1,0 +1,95 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum {
+    SMALLEST_CAPACITY = 64,
+    KEPT_CAPACITY = 8 * 1024 * 1024,
+};
+
+void buffer_grow(Buffer *buffer, size_t extra)
+{
+    size_t needed = buffer->size + extra + 1;
+    size_t capacity = buffer->capacity + buffer->capacity / 2 + SMALLEST_CAPACITY;
+    buffer->capacity = capacity > needed ? capacity : needed;
+    buffer->data = memory_resize(buffer->data, buffer->capacity);
+}
+
+void buffer_add_sized(Buffer *buffer, const void *data, size_t size)
+{
+    buffer_add_varint(buffer, size);
+    buffer_add(buffer, data, size);
+}
+
+void buffer_add_big_endian(Buffer *buffer, uint64_t number, size_t width)
+{
+    char *room = buffer_reserve(buffer, width);
+    for (size_t i = 0; i < width; i++)
+        room[i] = (char)(number >> (8 * (width - 1 - i)));
+    buffer->size += width;
+}
+
+void buffer_add_hex(Buffer *buffer, const void *data, size_t size)
+{
+    static const char digits[] = "0123456789abcdef";
+    const unsigned char *bytes = data;
+    char *room = buffer_reserve(buffer, size * 2);
+    for (size_t i = 0; i < size; i++) {
+        room[2 * i] = digits[bytes[i] >> 4];
+        room[2 * i + 1] = digits[bytes[i] & 15];
+    }
+    buffer->size += size * 2;
+}
+
+void buffer_format(Buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+
+    va_start(arguments, format);
+    vsnprintf(buffer_reserve(buffer, size), size + 1, format, arguments);
+    va_end(arguments);
+    buffer->size += size;
+}
+
+void buffer_add_quoted(Buffer *buffer, const char *text, char quote)
+{
+    buffer_add_char(buffer, quote);
+    for (; *text != '\0'; text++) {
+        if (*text == quote)
+            buffer_add_char(buffer, quote);
+        buffer_add_char(buffer, *text);
+    }
+    buffer_add_char(buffer, quote);
+}
+
+const char *buffer_text(Buffer *buffer)
+{
+    *buffer_reserve(buffer, 0) = '\0';
+    return buffer->data;
+}
+
+void buffer_set_text(Buffer *buffer, const char *text)
+{
+    buffer->size = 0;
+    buffer_add_text(buffer, text);
+}
+
+void buffer_clear(Buffer *buffer)
+{
+    if (buffer->capacity > KEPT_CAPACITY)
+        buffer_free(buffer);
+    buffer->size = 0;
+}
+
+void buffer_free(Buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (Buffer){0};
+}

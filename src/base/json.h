@@ -1,0 +1,29 @@
+/* Conveniences over Jansson, which holds control data only: it would round a user's decimals. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+/* Makes Jansson allocate as the rest of the program does, so that its constructors cannot fail. */
+void json_start(void);
+
+/* A member that is missing or of another type reads as NULL, 0 or false. */
+const char *json_get_text(const json_t *object, const char *name);
+int64_t json_get_number(const json_t *object, const char *name);
+bool json_get_flag(const json_t *object, const char *name);
+
+/* NULL becomes null. Text that is not UTF-8 is made printable first. */
+void json_put_text(json_t *object, const char *name, const char *text);
+void json_put_number(json_t *object, const char *name, int64_t number);
+void json_put_flag(json_t *object, const char *name, bool flag);
+
+/* These return the new container, which its parent owns. */
+json_t *json_put_array(json_t *object, const char *name);
+json_t *json_put_object(json_t *object, const char *name);
+json_t *json_push_object(json_t *array);
+
+/* Appends `json` in compact form, and releases it. */
+void json_move_to_buffer(json_t *json, Buffer *out);

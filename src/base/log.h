@@ -1,0 +1,14 @@
+/* Messages go to standard error, and to the group's report file once it has one. Any thread may
+ * log. Nothing here allocates. */
+#pragma once
+
+#include "base/error.h"
+
+/* From now on, names the group in each line and appends the lines to `report_path` too. */
+void log_start_report(const char *group, const char *report_path);
+
+void log_write(MessageId id, const char *text, const char *hint);
+void log_error(const Error *error);
+
+#define log_message(name, ...)                                                                     \
+    log_error(error_set(&(Error){0}, MESSAGE_##name, FORMAT_##name, ##__VA_ARGS__))

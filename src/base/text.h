@@ -1,0 +1,33 @@
+/* Small questions about strings, and their display. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    TEXT_QUANTITY_SIZE = 32,
+};
+
+/* Like strcmp() == 0, where NULL equals only NULL. */
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *text, const char *prefix);
+
+/* Whether the `size` bytes of `word` are one of the space-separated words of `list`. */
+bool text_in_list(const char *word, size_t size, const char *list);
+
+/* Accepts decimal digits and nothing else. */
+bool text_to_number(const char *text, uint64_t *number);
+
+/* The size of the valid UTF-8 character that starts `text`, or 0. */
+size_t text_character_size(const char *text, size_t size);
+bool text_is_utf8(const char *text, size_t size);
+size_t text_character_count(const char *text, size_t size);
+
+/* Copies `text` with control characters and invalid UTF-8 as \xNN, so that a name or value can
+ * neither forge a log line nor drive a terminal. */
+void text_make_printable(char *out, size_t capacity, const char *text);
+
+/* "12.3 MB" and "4m05s". Both return `out`. */
+const char *text_of_bytes(uint64_t bytes, char out[TEXT_QUANTITY_SIZE]);
+const char *text_of_duration(uint64_t seconds, char out[TEXT_QUANTITY_SIZE]);

@@ -1,0 +1,15 @@
+/* Everything that can be known about a job before it starts. Changes nothing. */
+#pragma once
+
+#include "cli/job.h"
+#include "drivers/target.h"
+
+/* Sees what would become of a table. `plan` is NULL for one that exists and stays, and `bound`
+ * for one that is created. */
+typedef void TableReporter(void *context, const TableDef *table, const char *target_name,
+                           const TablePlan *plan, const TargetTable *bound);
+
+/* Problems go into `findings`. It fails only where it cannot go on looking. `reporter` may be
+ * NULL. */
+bool checks_run(const Job *job, TableReporter *reporter, void *context, Findings *findings,
+                Error *error);

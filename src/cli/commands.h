@@ -1,0 +1,17 @@
+/* Each command returns its exit status, and has logged whatever went wrong. */
+#pragma once
+
+#include "cli/options.h"
+
+int command_sync(const Options *options);
+int command_plan(const Options *options);
+int command_status(const Options *options);
+int command_run(const Options *options);
+int command_drop(const Options *options);
+int command_trail(const Options *options);
+
+/* The exit status for an outcome. Logs the error unless `ok`. */
+int command_conclude(bool ok, const Error *error);
+
+/* Prints a line that holds users' names or values, with control characters made harmless. */
+void command_print(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,0 +1,244 @@
+#include "cli/job.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "base/text.h"
+#include "base/url.h"
+#include "drivers/registry.h"
+
+static const char signature[] =
+    "-- Written by `tailrace sync`, which writes it again at each start.\n";
+
+void job_free(Job *job)
+{
+    group_close(&job->extract);
+    group_close(&job->replicat);
+    buffer_free(&job->extract_text);
+    buffer_free(&job->replicat_text);
+    arena_free(&job->arena);
+    *job = (Job){0};
+}
+
+static bool check_options(const Options *options, Error *error)
+{
+    const char *const *values = options->values;
+    if (values[OPTION_DROP_COLUMNS] != NULL)
+        return fail(error, OPTION_WRONG, "--drop-columns",
+                    "is not available: a changed definition stops the extract");
+    if (values[OPTION_RELEASE_LOG] != NULL && !text_equal(values[OPTION_RELEASE_LOG], "capture"))
+        return fail(error, OPTION_WRONG, "--release-log", "can only be `capture` in this version");
+    if (values[OPTION_RECREATE] != NULL &&
+        (values[OPTION_NO_LOAD] != NULL || values[OPTION_START_AT] != NULL))
+        return fail(error, OPTION_WRONG, "--recreate", "needs a load to fill the tables again");
+    if (values[OPTION_NAME] != NULL && !params_is_name(values[OPTION_NAME]))
+        return fail(error, OPTION_WRONG, "--name",
+                    "takes up to 40 lower-case letters, digits and underscores");
+    return true;
+}
+
+static bool add_number(Buffer *text, const char *parameter, const char *option, const char *value,
+                       uint64_t most, Error *error)
+{
+    uint64_t number = 0;
+    if (value == NULL)
+        return true;
+    if (!text_to_number(value, &number) || number == 0 || number > most)
+        return fail(error, OPTION_OUT_OF_RANGE, option, most);
+    buffer_format(text, "LOADOPTIONS %s %" PRIu64 "\n", parameter, number);
+    return true;
+}
+
+/* Moves past the comma between a list's items. False at its end. */
+static bool next_item(const char **list)
+{
+    if (**list != ',')
+        return false;
+    *list += 1 + strspn(*list + 1, " ");
+    return true;
+}
+
+static bool add_tables(Job *job, const char *list, Error *error)
+{
+    bool ok = true;
+    do {
+        TablePattern pattern;
+        ok = table_pattern_read(&list, &job->arena, &pattern);
+        if (ok) {
+            buffer_add_text(&job->extract_text, "TABLE ");
+            table_pattern_write(pattern, &job->extract_text);
+            buffer_add_text(&job->extract_text, ";\n");
+        }
+    } while (ok && next_item(&list));
+    return (ok && *list == '\0') ||
+           fail(error, OPTION_WRONG, "--tables",
+                "takes schema.table,... with double quotes around unusual names");
+}
+
+static bool add_schema_maps(Job *job, const char *list, Error *error)
+{
+    bool ok = true;
+    do {
+        NamePattern from;
+        NamePattern to;
+        ok = name_pattern_read(&list, &job->arena, &from) && *list++ == '=' &&
+             name_pattern_read(&list, &job->arena, &to);
+        if (ok) {
+            buffer_add_text(&job->replicat_text, "SCHEMAMAP ");
+            name_pattern_write(from, &job->replicat_text);
+            buffer_add_text(&job->replicat_text, " = ");
+            name_pattern_write(to, &job->replicat_text);
+            buffer_add_char(&job->replicat_text, '\n');
+        }
+    } while (ok && next_item(&list));
+    return (ok && *list == '\0') ||
+           fail(error, OPTION_WRONG, "--schema-map",
+                "takes from=to,... with double quotes around unusual names");
+}
+
+static void start_file(Buffer *text, const char *group, const char *database, const char *url,
+                       const char *name)
+{
+    buffer_format(text, "%s%s\n%s ", signature, group, database);
+    buffer_add_quoted(text, url, '\'');
+    buffer_format(text, "\nREPLICATION %s\nEXTTRAIL dirdat/aa\n", name);
+}
+
+static bool write_extract(Job *job, const Options *options, bool prepare_source, Error *error)
+{
+    const char *const *values = options->values;
+    Buffer *text = &job->extract_text;
+    bool from_log = values[OPTION_NO_LOAD] != NULL || values[OPTION_START_AT] != NULL;
+    buffer_format(text, "PURGEOLDEXTRACTS\n%sAUTOLOAD %s\n",
+                  prepare_source ? "PREPARESOURCE\n" : "", from_log ? "NEW" : "ALL");
+    if (values[OPTION_START_AT] != NULL) {
+        buffer_add_text(text, "STARTAT ");
+        buffer_add_quoted(text, values[OPTION_START_AT], '\'');
+        buffer_add_char(text, '\n');
+    }
+    return add_number(text, "CONNECTIONS", "--load-connections", values[OPTION_LOAD_CONNECTIONS],
+                      PARAMS_MOST_CONNECTIONS, error) &&
+           add_number(text, "ROWSPERSECOND", "--load-rate", values[OPTION_LOAD_RATE], UINT32_MAX,
+                      error) &&
+           add_tables(job, values[OPTION_TABLES] != NULL ? values[OPTION_TABLES] : "*.*", error);
+}
+
+static bool write_replicat(Job *job, const Options *options, Error *error)
+{
+    const char *const *values = options->values;
+    buffer_format(&job->replicat_text, "DDL AUTOSCHEMA INCLUDE ALL%s\nREQUIREEMPTY\n",
+                  values[OPTION_RECREATE] != NULL ? " INCLUDE OPTYPE RECREATE" : "");
+    if (values[OPTION_SCHEMA_MAP] != NULL &&
+        !add_schema_maps(job, values[OPTION_SCHEMA_MAP], error))
+        return false;
+    buffer_add_text(&job->replicat_text, "MAP *.*, TARGET *.*;\n");
+    return true;
+}
+
+static bool make_group(Group *group, Buffer *text, const char *directory, const char *url,
+                       Error *error)
+{
+    Params params;
+    bool ok = params_parse(buffer_text(text), "the command line", &params, error);
+    if (ok) {
+        group_init(group, directory, &params);
+        group->url = url;
+    }
+    params_free(&params);
+    return ok;
+}
+
+/* Opens the group as an earlier `sync` left it, and leaves it closed if none did. */
+static bool open_earlier(Group *group, const char *directory, const char *name, Error *error)
+{
+    char *path = group_params_path(directory, name);
+    Buffer text = {0};
+    *group = (Group){0};
+    bool ok =
+        !file_exists(path) ||
+        (file_read_whole(path, SIZE_MAX, &text, error) &&
+         (text_starts_with(buffer_text(&text), signature) || fail(error, FILE_NOT_OURS, path)) &&
+         group_open(group, directory, name, error));
+    buffer_free(&text);
+    free(path);
+    return ok;
+}
+
+static bool same_schema_rules(const Params *a, const Params *b)
+{
+    for (size_t i = 0; i < a->schema_rule_count && i < b->schema_rule_count; i++) {
+        if (!text_equal(a->schema_rules[i].source.text, b->schema_rules[i].source.text) ||
+            !text_equal(a->schema_rules[i].target, b->schema_rules[i].target))
+            return false;
+    }
+    return a->schema_rule_count == b->schema_rule_count;
+}
+
+static const char *keep(Job *job, char *text)
+{
+    const char *kept = arena_text(&job->arena, text);
+    free(text);
+    return kept;
+}
+
+static bool compose(Job *job, const Options *options, bool prepare_source, const Group earlier[2],
+                    Error *error)
+{
+    const char *source = options->arguments[0];
+    const char *target = keep(job, registry_absolute_url(options->arguments[1]));
+    const char *bare_source = keep(job, url_without_secrets(source));
+    const char *bare_target = keep(job, url_without_secrets(target));
+    const char *both = arena_format(&job->arena, "%s %s", bare_source, bare_target);
+
+    const char *name = options->values[OPTION_NAME];
+    job->resuming = earlier[0].checkpoint_path != NULL && file_exists(earlier[0].checkpoint_path);
+    if (job->resuming && name != NULL && !text_equal(name, earlier[0].params.name))
+        return fail(error, JOB_DIFFERS, options->directory, "--name");
+    if (job->resuming)
+        name = earlier[0].params.name;
+    if (name == NULL)
+        name = arena_format(&job->arena, "%012" PRIx64, XXH3_64bits(both, strlen(both)) >> 16);
+    job->same_databases = job->resuming && text_equal(earlier[0].params.url, bare_source) &&
+                          text_equal(earlier[1].params.url, bare_target);
+
+    start_file(&job->extract_text, "EXTRACT " JOB_EXTRACT, "SOURCEDB", bare_source, name);
+    start_file(&job->replicat_text, "REPLICAT " JOB_REPLICAT, "TARGETDB", bare_target, name);
+    return write_extract(job, options, prepare_source, error) &&
+           write_replicat(job, options, error) &&
+           make_group(&job->extract, &job->extract_text, options->directory, source, error) &&
+           make_group(&job->replicat, &job->replicat_text, options->directory, target, error) &&
+           (!job->resuming || earlier[1].params.kind == 0 ||
+            same_schema_rules(&earlier[1].params, &job->replicat.params) ||
+            fail(error, JOB_DIFFERS, options->directory, "--schema-map"));
+}
+
+bool job_build(Job *job, const Options *options, bool prepare_source, Error *error)
+{
+    Group earlier[2] = {0};
+    *job = (Job){0};
+    bool ok = check_options(options, error) &&
+              registry_find_source(options->arguments[0], error) != NULL &&
+              registry_find_target(options->arguments[1], error) != NULL &&
+              open_earlier(&earlier[0], options->directory, JOB_EXTRACT, error) &&
+              open_earlier(&earlier[1], options->directory, JOB_REPLICAT, error) &&
+              compose(job, options, prepare_source, earlier, error);
+    group_close(&earlier[0]);
+    group_close(&earlier[1]);
+    return ok;
+}
+
+static bool write_file(const Group *group, const Buffer *text, Error *error)
+{
+    char *path = group_params_path(group->directory, group->params.group);
+    bool ok = file_replace(path, text, FILE_DURABLE, error);
+    free(path);
+    return ok;
+}
+
+bool job_write_files(const Job *job, Error *error)
+{
+    /* The replicat's comes first: from then on, the trail is kept for it. */
+    return write_file(&job->replicat, &job->replicat_text, error) &&
+           write_file(&job->extract, &job->extract_text, error);
+}

@@ -1,0 +1,47 @@
+/* The command line. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Identifier, name, argument (NULL for a switch), meaning. */
+#define OPTIONS(X)                                                                                 \
+    X(DIR, "dir", "D", "the deployment's directory (default: ./tailrace)")                         \
+    X(TABLES, "tables", "S.T,...", "which tables; * and ? are wildcards (default: all)")           \
+    X(SCHEMA_MAP, "schema-map", "A=B,...", "put the tables of schema A into schema B")             \
+    X(NAME, "name", "N", "names the objects in the source, and the checkpoint")                    \
+    X(ONCE, "once", NULL, "exit once all that was committed before the start is done")             \
+    X(PREPARE_SOURCE, "prepare-source", NULL, "alter the source's tables where capture needs it")  \
+    X(NO_LOAD, "no-load", NULL, "copy no existing rows: begin from the log alone")                 \
+    X(START_AT, "start-at", "POSITION", "likewise, with what was committed from this position on") \
+    X(RECREATE, "recreate", NULL, "drop and create again each target table that is loaded")        \
+    X(DROP_COLUMNS, "drop-columns", NULL, "not available in this version")                         \
+    X(RELEASE_LOG, "release-log", "capture", "let the source free its log once the trail has it")  \
+    X(LOAD_CONNECTIONS, "load-connections", "N", "read a load over N connections (default: 4)")    \
+    X(LOAD_RATE, "load-rate", "ROWS", "read at most this many rows a second in a load")            \
+    X(JSON, "json", NULL, "print JSON")
+
+typedef enum {
+#define X(id, name, argument, meaning) OPTION_##id,
+    OPTIONS(X)
+#undef X
+    OPTION_COUNT
+} OptionId;
+
+#define OPTION_BIT(id) (1U << OPTION_##id)
+
+typedef struct {
+    /* NULL if it was not given, and "" for a switch that was. Repeated lists are joined. */
+    const char *values[OPTION_COUNT];
+    const char *directory;
+    const char **arguments;
+    size_t argument_count;
+    bool wants_help;
+    Arena arena;
+} Options;
+
+/* `allowed` is a set of OPTION_BITs. Wipes secrets from `argv`, which others can read. */
+bool options_parse(int argc, char **argv, unsigned allowed, Options *options, Error *error);
+
+void options_describe(unsigned allowed, Buffer *out);

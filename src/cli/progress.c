@@ -1,0 +1,68 @@
+#include "cli/progress.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "deployment/status.h"
+
+enum {
+    BAR_WIDTH = 16,
+    FIRST_LINE_MS = 1000,
+    LINE_INTERVAL_MS = 5000,
+};
+
+static void draw_bar(int percent, const char *text)
+{
+    struct winsize window = {0};
+    int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > BAR_WIDTH * 2
+                      ? window.ws_col
+                      : 80;
+    int filled = percent * BAR_WIDTH / 100;
+    fprintf(stderr, "\r\033[K[%.*s%*s] %.*s", filled, "################", BAR_WIDTH - filled, "",
+            columns - BAR_WIDTH - 4, text);
+}
+
+static void show(Progress *progress, const json_t *load)
+{
+    int64_t now = clock_ms();
+    int64_t rows = json_get_number(load, "rows");
+    int64_t expected = json_get_number(load, "expected_rows");
+    if (!progress->loading || rows < progress->rows_at_start)
+        *progress = (Progress){true, now, rows, now + FIRST_LINE_MS};
+
+    int64_t rate = (rows - progress->rows_at_start) * 1000 / (now - progress->started_ms + 1);
+    int percent = expected > 0 ? (int)(rows * 100 / expected) : 0;
+    char left[TEXT_QUANTITY_SIZE] = "?";
+    if (rate > 0)
+        text_of_duration((uint64_t)((expected - rows) / rate), left);
+    char text[256];
+    snprintf(text, sizeof(text),
+             "%d%%, %" PRId64 "/%" PRId64 " rows, %" PRId64 " rows/s, %s left, %" PRId64 "/%" PRId64
+             " tables",
+             percent, rows, expected, rate, left, json_get_number(load, "finished_tables"),
+             json_get_number(load, "tables"));
+
+    if (isatty(STDERR_FILENO)) {
+        draw_bar(percent, text);
+    } else if (now >= progress->next_line_ms) {
+        log_message(LOAD_PROGRESS, text);
+        progress->next_line_ms = now + LINE_INTERVAL_MS;
+    }
+}
+
+void progress_update(Progress *progress, const Group *extract, bool running)
+{
+    json_t *status = status_read(extract);
+    if (running && text_equal(json_get_text(status, "state"), "loading")) {
+        show(progress, json_object_get(status, "load"));
+    } else if (progress->loading) {
+        fputs(isatty(STDERR_FILENO) ? "\r\033[K" : "", stderr);
+        progress->loading = false;
+    }
+    json_decref(status);
+}

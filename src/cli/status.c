@@ -1,0 +1,140 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "deployment/status.h"
+#include "drivers/registry.h"
+#include "extract/extract.h"
+
+/* The source itself is asked, since its log matters most when no extract is running. */
+static void add_source_log(json_t *report, const Group *group)
+{
+    json_t *log = json_put_object(report, "source_log");
+    SourceOptions options = extract_source_options(group);
+    SourceRetention retention;
+    Error error;
+    options.quick = true;
+    Source *source = registry_open_source(&options, &error);
+    if (source != NULL && source->driver->retention(source, &retention, &error)) {
+        json_put_text(log, "holder", retention.held ? source->holder : NULL);
+        json_put_number(log, "held_bytes", (int64_t)retention.log_bytes);
+    } else {
+        json_put_text(log, "unknown", error.text);
+    }
+    registry_close_source(source);
+}
+
+static void add_backlog(json_t *report, const Group *group)
+{
+    TrailPosition at = trail_position_get(report, "trail");
+    uint64_t bytes = 0;
+    if (trail_bytes_after(group->trail, at, &bytes, &(Error){0}))
+        json_put_number(report, "trail_backlog_bytes", (int64_t)bytes);
+}
+
+static void add_report(json_t *report, const Group *group)
+{
+    bool is_extract = group->params.kind == GROUP_EXTRACT;
+    pid_t process = group_process(group);
+    json_t *last = status_read(group);
+    const char *state = json_get_text(last, "state");
+    json_put_text(report, "name", group->params.group);
+    json_put_text(report, "type", is_extract ? "extract" : "replicat");
+    json_object_update(report, last);
+    json_object_del(report, "format");
+
+    /* A group that was killed could not say so. */
+    bool ended = state == NULL || text_in_list(state, strlen(state), "stopped abended");
+    if (process != 0 && ended)
+        json_put_text(report, "state", "starting");
+    if (process == 0 && (state == NULL || !ended))
+        json_put_text(report, "state", state == NULL ? "stopped" : "abended");
+    json_object_set_new(report, "pid", process > 0 ? json_integer(process) : json_null());
+    json_decref(last);
+
+    if (is_extract)
+        add_source_log(report, group);
+    else
+        add_backlog(report, group);
+}
+
+static const char *or_dash(const char *text)
+{
+    return text != NULL ? text : "-";
+}
+
+static void print_source_log(const json_t *log)
+{
+    char size[TEXT_QUANTITY_SIZE];
+    if (json_get_text(log, "unknown") != NULL)
+        command_print("  log held    unknown: %s", json_get_text(log, "unknown"));
+    else if (json_get_text(log, "holder") == NULL)
+        puts("  log held    none");
+    else
+        command_print("  log held    %s, by %s",
+                      text_of_bytes((uint64_t)json_get_number(log, "held_bytes"), size),
+                      json_get_text(log, "holder"));
+}
+
+static void print_report(const json_t *report)
+{
+    const json_t *counts = json_object_get(report, "counts");
+    const json_t *load = json_object_get(report, "load");
+    const json_t *error = json_object_get(report, "error");
+    TrailPosition trail = trail_position_get(report, "trail");
+    char size[TEXT_QUANTITY_SIZE];
+
+    printf("%s (%s): %s", json_get_text(report, "name"), json_get_text(report, "type"),
+           json_get_text(report, "state"));
+    if (json_get_number(report, "pid") != 0)
+        printf(", process %" PRId64 ", lag %.1f s", json_get_number(report, "pid"),
+               (double)json_get_number(report, "lag_ms") / 1000);
+    printf("\n  source      position %s, last commit %s\n",
+           or_dash(json_get_text(report, "source_position")),
+           or_dash(json_get_text(report, "commit_time")));
+    printf("  trail       file %" PRIu64 ", offset %" PRIu64, trail.sequence, trail.offset);
+    if (json_object_get(report, "trail_backlog_bytes") != NULL)
+        printf(", %s to apply",
+               text_of_bytes((uint64_t)json_get_number(report, "trail_backlog_bytes"), size));
+    printf("\n  counts      %" PRId64 " transactions, %" PRId64 " inserts, %" PRId64
+           " updates, %" PRId64 " deletes, %" PRId64 " truncates, %" PRId64 " rows loaded\n",
+           json_get_number(counts, "transactions"), json_get_number(counts, "inserts"),
+           json_get_number(counts, "updates"), json_get_number(counts, "deletes"),
+           json_get_number(counts, "truncates"), json_get_number(counts, "loaded_rows"));
+    if (load != NULL)
+        printf("  load        %" PRId64 " of about %" PRId64 " rows, %" PRId64 " of %" PRId64
+               " tables\n",
+               json_get_number(load, "rows"), json_get_number(load, "expected_rows"),
+               json_get_number(load, "finished_tables"), json_get_number(load, "tables"));
+    if (json_object_get(report, "source_log") != NULL)
+        print_source_log(json_object_get(report, "source_log"));
+    if (error != NULL) {
+        command_print("  error       %s %s", or_dash(json_get_text(error, "code")),
+                      or_dash(json_get_text(error, "message")));
+        command_print("  hint        %s", or_dash(json_get_text(error, "hint")));
+    }
+}
+
+int command_status(const Options *options)
+{
+    GroupList groups;
+    Error error;
+    bool ok = group_list_open(&groups, options->directory, &error) &&
+              (groups.count > 0 || fail(&error, NO_DEPLOYMENT, options->directory));
+    json_t *all = json_object();
+    json_t *reports = json_put_array(all, "groups");
+    for (size_t i = 0; ok && i < groups.count; i++) {
+        json_t *report = json_push_object(reports);
+        add_report(report, &groups.items[i]);
+        if (options->values[OPTION_JSON] == NULL)
+            print_report(report);
+    }
+    if (ok && options->values[OPTION_JSON] != NULL) {
+        json_dumpf(all, stdout, JSON_INDENT(2));
+        puts("");
+    }
+    json_decref(all);
+    group_list_close(&groups);
+    return command_conclude(ok, &error);
+}

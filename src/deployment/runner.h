@@ -1,0 +1,24 @@
+/* Runs a group in this process. After a fault that passes by itself, the group starts over from
+ * what is on disk, exactly as after a crash: there is one way to recover, and it is always in use.
+ */
+#pragma once
+
+#include "deployment/status.h"
+
+typedef struct {
+    Group *group;
+    GroupStatus status;
+    bool once;        /* end when all that was there at the start is done */
+    Buffer once_goal; /* for an extract, the source position that says so */
+    bool has_worked;  /* some attempt got as far as `run_note_working` */
+    int backoff_ms;
+} Run;
+
+/* Returns true when the group's work is done, and otherwise an error, if only a stop. */
+typedef bool RunAttempt(Run *run, Error *error);
+
+/* Logs whatever goes wrong, and returns the exit status. */
+int run_group(Group *group, bool once, RunAttempt *attempt);
+
+/* An attempt has connected, and is the group's only writer. */
+void run_note_working(Run *run);

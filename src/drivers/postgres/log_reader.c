@@ -1,0 +1,341 @@
+#include "drivers/postgres/log_reader.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "drivers/postgres/pgoutput.h"
+#include "drivers/postgres/slot.h"
+
+enum {
+    STATUS_INTERVAL_MS = 1000,
+    REPLY_DELAY_MS = 20,
+    BEHIND_US = 200 * 1000,
+    NAP_MS = 2,
+    RECONSIDER_MS = 3000,
+    COPY_HEADER_SIZE = 19,
+};
+
+/* A peek's whole answer is built on the server before we get any of it, so the log that one may
+ * cover is bounded. */
+static const uint64_t usual_slice = 512ULL << 20;
+static const uint64_t slice_budget = 1024ULL << 20;
+
+typedef enum {
+    NOT_READING,
+    STREAMING,
+    PEEKING,
+} ReadMode;
+
+struct PgLog {
+    ReadMode mode;
+    Pg pg;
+    bool pg_is_walsender;
+    bool copying; /* the server has answered the request to read */
+    PgOutput output;
+    char *message;
+    uint64_t released;
+
+    uint64_t slice_end;
+    bool slice_has_begun;
+    uint64_t stream_until; /* bulk reading did not pay, or failed, before here */
+
+    bool behind;
+    int64_t behind_since_ms;
+    int64_t next_status_ms;
+};
+
+void pg_log_close(PgSource *source)
+{
+    PgLog *log = source->log;
+    if (log == NULL)
+        return;
+    PQfreemem(log->message);
+    pg_close(&log->pg);
+    pgoutput_free(&log->output);
+    free(log);
+    source->log = NULL;
+}
+
+static PgLog *log_of(PgSource *source)
+{
+    if (source->log == NULL) {
+        source->log = memory_new(1, sizeof(PgLog));
+        source->log->output.source = source;
+    }
+    return source->log;
+}
+
+/* Where a slice should end, or 0 if it is better to stream. A peek and an advance each decode
+ * again from the slot's restart position, so a slice must be long in comparison with that. */
+static uint64_t choose_slice(const PgSource *source, const PgSlot *slot)
+{
+    uint64_t lag = slot->flushed - source->position;
+    uint64_t again = source->position > slot->restart ? source->position - slot->restart : 0;
+    uint64_t slice = lag < usual_slice ? lag : usual_slice;
+    if (source->options.bulk_lag == 0 || lag < source->options.bulk_lag || slice < again / 2 ||
+        again + slice > slice_budget || source->position < source->log->stream_until)
+        return 0;
+    return source->position + slice;
+}
+
+static bool connect_as(PgSource *source, bool walsender, Error *error)
+{
+    PgLog *log = source->log;
+    if (log->pg.conn != NULL && log->pg_is_walsender == walsender)
+        return true;
+    pg_close(&log->pg);
+    log->pg_is_walsender = walsender;
+
+    /* TCP's keepalives watch the connection. The server's own timeout would cut it whenever we are
+     * busy for long, as with a large spool, and then again at the same place, for ever. */
+    return pg_connect(&log->pg, source->options.url, "source",
+                      walsender ? PG_REPLICATION : PG_ORDINARY, error) &&
+           pg_do(&log->pg, error, "SET wal_sender_timeout = 0; SET work_mem = '64MB'");
+}
+
+static bool start_reading(PgSource *source, Error *error)
+{
+    PgLog *log = source->log;
+    PgSlot slot;
+    if (!pg_slot_check(source, true, &slot, error))
+        return false;
+    log->slice_end = choose_slice(source, &slot);
+    log->slice_has_begun = log->behind = false;
+    log->released = slot.confirmed;
+    pgoutput_free(&log->output);
+    log->output.awaits_witness = source->witness_lsn != 0 && slot.confirmed <= source->witness_lsn;
+    if (!connect_as(source, log->slice_end == 0, error))
+        return false;
+
+    const char *name = source->object_name;
+    char end[PG_LSN_SIZE];
+    Buffer sql = {0};
+    if (log->slice_end == 0)
+        buffer_format(&sql,
+                      "START_REPLICATION SLOT %s LOGICAL 0/0"
+                      " (proto_version '1', publication_names '%s')",
+                      name, name);
+    else
+        buffer_format(
+            &sql,
+            "COPY (SELECT data FROM pg_logical_slot_peek_binary_changes('%s', '%s', NULL,"
+            " 'proto_version', '1', 'publication_names', '%s')) TO STDOUT (FORMAT binary)",
+            name, pg_lsn_format(log->slice_end, end), name);
+
+    /* The answer is not awaited here: a peek takes long, and the caller has other work. */
+    bool ok = (PQsendQuery(log->pg.conn, buffer_text(&sql)) == 1 ||
+               pg_fail_with_connection(&log->pg, error)) &&
+              pg_flush(&log->pg, error);
+    buffer_free(&sql);
+    log->mode = log->slice_end == 0 ? STREAMING : PEEKING;
+    log->copying = false;
+    return ok;
+}
+
+static bool send_status(PgLog *log, bool ask_for_reply, Error *error)
+{
+    Buffer status = {0};
+    buffer_add_char(&status, 'r');
+    for (int field = 0; field < 3; field++) /* written, flushed, applied */
+        buffer_add_big_endian(&status, log->released, 8);
+    buffer_add_big_endian(&status, (uint64_t)(clock_wall_us() - PG_EPOCH_US), 8);
+    buffer_add_char(&status, (char)ask_for_reply);
+    bool ok = PQputCopyData(log->pg.conn, status.data, (int)status.size) == 1 ||
+              pg_fail_with_connection(&log->pg, error);
+    buffer_free(&status);
+    log->next_status_ms = clock_ms() + STATUS_INTERVAL_MS;
+    return ok && pg_flush(&log->pg, error);
+}
+
+static bool take_streamed(PgLog *log, Cursor in, SourceEvent *event, Error *error)
+{
+    unsigned kind = cursor_byte(&in);
+    uint64_t lsn = cursor_big_endian(&in, 8);
+    if (kind == 'k') {
+        cursor_big_endian(&in, 8);
+        if (cursor_byte(&in) != 0)
+            log->next_status_ms = clock_ms() + REPLY_DELAY_MS;
+        return in.failed || pgoutput_progress(&log->output, lsn, event, error);
+    }
+    cursor_big_endian(&in, 8);
+    int64_t sent_at = (int64_t)(cursor_big_endian(&in, 8) + PG_EPOCH_US);
+    if (kind != 'w' || in.failed)
+        return fail(error, LOG_UNREADABLE, log->output.position, "a message is of an unknown kind");
+
+    /* Both times are by the server's clock. */
+    if (log->output.in_transaction) {
+        bool behind = sent_at - log->output.commit_time > BEHIND_US;
+        if (behind && !log->behind)
+            log->behind_since_ms = clock_ms();
+        log->behind = behind;
+    }
+    pgoutput_feed(&log->output, in.next, in.left);
+    return true;
+}
+
+static bool take_peeked(PgLog *log, Cursor in, Error *error)
+{
+    if (!log->slice_has_begun)
+        cursor_bytes(&in, COPY_HEADER_SIZE);
+    log->slice_has_begun = true;
+    if (cursor_big_endian(&in, 2) == UINT16_MAX)
+        return true; /* the trailer */
+    if (cursor_big_endian(&in, 4) != in.left || in.failed)
+        return fail(error, LOG_UNREADABLE, log->output.position, "a message is malformed");
+    pgoutput_feed(&log->output, in.next, in.left);
+    return true;
+}
+
+static void report_release_due(PgSource *source, SourceEvent *event)
+{
+    source->log->mode = NOT_READING;
+    event->kind = SOURCE_RELEASE_DUE;
+    event->position = pg_lsn_format(source->position, source->position_text);
+}
+
+/* A peek can fail where a stream would not, for want of temporary space. It does so before its
+ * first row. */
+static bool handle_failure(PgSource *source, Error *error)
+{
+    PgLog *log = source->log;
+    if (error_kind(error) != KIND_FATAL)
+        return false;
+    if (log->mode == PEEKING && !log->output.in_transaction) {
+        log_message(BULK_READ_FAILED, error->text);
+        log->stream_until = log->slice_end + slice_budget;
+        log->mode = NOT_READING;
+        return true;
+    }
+    PgSlot slot;
+    Error gap;
+    if (!pg_slot_check(source, false, &slot, &gap) && gap.id == MESSAGE_LOG_GAP)
+        *error = gap;
+    return false;
+}
+
+static bool end_of_copy(PgSource *source, SourceEvent *event, Error *error)
+{
+    PgLog *log = source->log;
+    if (!pg_discard(pg_finish(&log->pg, error)))
+        return handle_failure(source, error);
+    if (log->mode == STREAMING)
+        return fail(error, CONNECTION_LOST, "source", "the server ended the stream");
+
+    /* Without a commit, the slice may lie inside a transaction that is too long for any. */
+    if (log->output.commit_lsn < log->released)
+        log->stream_until = log->slice_end + slice_budget;
+    if (!pgoutput_progress(&log->output, log->slice_end, event, error))
+        return false;
+    report_release_due(source, event);
+    return true;
+}
+
+/* Leaves a stream that has stayed behind, if a slice would now pay. */
+static bool reconsider_stream(PgSource *source, SourceEvent *event, Error *error)
+{
+    PgLog *log = source->log;
+    PgSlot slot;
+    log->behind_since_ms = clock_ms();
+    if (!pg_slot_check(source, false, &slot, error))
+        return false;
+    if (choose_slice(source, &slot) != 0) {
+        pg_close(&log->pg);
+        report_release_due(source, event);
+    }
+    return true;
+}
+
+static bool tend_stream(PgSource *source, SourceEvent *event, Error *error)
+{
+    PgLog *log = source->log;
+    int64_t now = clock_ms();
+    if (now >= log->next_status_ms && !send_status(log, true, error))
+        return false;
+    return !log->behind || log->output.in_transaction ||
+           now - log->behind_since_ms < RECONSIDER_MS || reconsider_stream(source, event, error);
+}
+
+/* Takes one step with what libpq has. `*starved` says that it had nothing. */
+static bool step(PgSource *source, SourceEvent *event, bool *starved, Error *error)
+{
+    PgLog *log = source->log;
+    if (!log->copying) {
+        *starved = PQisBusy(log->pg.conn);
+        log->copying = !*starved && pg_discard(pg_finish(&log->pg, error));
+        return *starved || log->copying || handle_failure(source, error);
+    }
+    if (log->mode == STREAMING && !tend_stream(source, event, error))
+        return false;
+    if (event->kind != SOURCE_IDLE)
+        return true;
+
+    PQfreemem(log->message);
+    log->message = NULL;
+    int size = pg_copy_poll(&log->pg, &log->message);
+    *starved = size == 0;
+    if (size <= 0)
+        return *starved || end_of_copy(source, event, error);
+    Cursor in = cursor_over(log->message, (size_t)size);
+    return log->mode == STREAMING ? take_streamed(log, in, event, error)
+                                  : take_peeked(log, in, error);
+}
+
+bool pg_log_read(Source *base, int timeout_ms, SourceEvent *event, Error *error)
+{
+    PgSource *source = pg_source(base);
+    PgLog *log = log_of(source);
+    int64_t give_up_ms = 0;
+    for (int tries = 0;;) {
+        bool starved = false;
+        if (!pgoutput_next(&log->output, event, error))
+            return false;
+        if (event->kind != SOURCE_IDLE)
+            return true;
+        if ((log->mode == NOT_READING && !start_reading(source, error)) ||
+            !step(source, event, &starved, error))
+            return false;
+        if (event->kind != SOURCE_IDLE)
+            return true;
+
+        /* What we skip can go on for long, and the caller must not lose its turn. */
+        if (give_up_ms == 0)
+            give_up_ms = clock_ms() + STATUS_INTERVAL_MS / 10;
+        else if (clock_ms() > give_up_ms)
+            return true;
+        if (!starved) {
+            tries = 0;
+            continue;
+        }
+
+        /* A busy sender is let run ahead: waking us for each message would halve its speed. */
+        bool busy = log->copying && (log->behind || log->mode == PEEKING) && timeout_ms == 0;
+        if (++tries > (busy ? 2 : 1)) {
+            log->behind &= log->output.in_transaction || timeout_ms == 0;
+            return true;
+        }
+        if (tries > 1)
+            clock_sleep_ms(NAP_MS);
+        if (!pg_receive(&log->pg, timeout_ms, error))
+            return false;
+    }
+}
+
+bool pg_log_release(Source *base, const char *position, Error *error)
+{
+    PgSource *source = pg_source(base);
+    PgLog *log = log_of(source);
+    PgSlot slot;
+
+    /* A peek holds the slot. Its end asks for a release of its own. */
+    if (log->mode == PEEKING || (log->mode == STREAMING && !log->copying))
+        return true;
+    log->released = pg_lsn(position);
+    if (log->mode == STREAMING)
+        return send_status(log, false, error);
+    return pg_slot_check(source, true, &slot, error) &&
+           (slot.confirmed == log->released ||
+            pg_do(&source->control, error, "SELECT pg_replication_slot_advance($1, $2)",
+                  source->object_name, position));
+}

@@ -1,0 +1,12 @@
+/* Checks a source's settings and privileges, and the tables last surveyed. */
+#pragma once
+
+#include "drivers/postgres/source_state.h"
+
+bool pg_preflight(Source *source, const SourcePurpose *purpose, Findings *findings, Error *error);
+
+/* The statement that makes a part log what its table's key needs. */
+const char *pg_identity_statement(const PgTable *table, const PgPart *part, Arena *arena);
+
+/* Whether the table has been published in full. */
+bool pg_table_is_published(const PgTable *table);

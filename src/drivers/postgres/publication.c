@@ -1,0 +1,217 @@
+#include "drivers/postgres/publication.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "drivers/postgres/preflight.h"
+
+enum {
+    COMMENT_FORMAT = 1,
+};
+
+/* The application's statements queue behind a lock that we wait for, so we wait only briefly. */
+static const char begin_briefly[] = "BEGIN; SET LOCAL lock_timeout = 1000";
+
+static bool run(PgSource *source, Buffer *sql, Error *error)
+{
+    bool ok = pg_do(&source->control, error, buffer_text(sql));
+    buffer_free(sql);
+    return ok;
+}
+
+static json_t *read_identities(PgSource *source, Error *error)
+{
+    Buffer text = {0};
+    bool ok = pg_take_text(pg_query(&source->control, error,
+                                    "SELECT obj_description(oid, 'pg_publication')"
+                                    " FROM pg_publication WHERE pubname = $1",
+                                    source->object_name),
+                           &text);
+    json_t *comment = json_loads(buffer_text(&text), 0, NULL);
+    json_t *stored = json_object_get(comment, "identities");
+    int64_t format = json_get_number(comment, "tailrace");
+    ok = ok &&
+         (format <= COMMENT_FORMAT || fail(error, FORMAT_UNKNOWN, source->object_name, format));
+    json_t *identities = !ok ? NULL : json_is_object(stored) ? json_incref(stored) : json_object();
+    json_decref(comment);
+    buffer_free(&text);
+    return identities;
+}
+
+/* Takes over `identities`. */
+static void add_comment(const PgSource *source, json_t *identities, Buffer *sql)
+{
+    Buffer text = {0};
+    json_move_to_buffer(
+        json_pack("{s:i, s:o}", "tailrace", COMMENT_FORMAT, "identities", identities), &text);
+    buffer_format(sql, "COMMENT ON PUBLICATION %s IS ", source->object_name);
+    buffer_add_quoted(sql, buffer_text(&text), '\'');
+    buffer_free(&text);
+}
+
+bool pg_publication_ensure(PgSource *source, bool may_create, Error *error)
+{
+    Buffer complete = {0};
+    bool ok = pg_take_text(pg_query(&source->control, error,
+                                    "SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate"
+                                    " AND NOT pubviaroot AND NOT puballtables"
+                                    " FROM pg_publication WHERE pubname = $1",
+                                    source->object_name),
+                           &complete);
+    char answer = buffer_text(&complete)[0];
+    buffer_free(&complete);
+    if (!ok || answer == 't')
+        return ok;
+    if (answer == 'f' || !may_create)
+        return fail(error, CAPTURE_TAMPERED, source->object_name,
+                    answer == 'f' ? "it does not publish every change of each partition by itself"
+                                  : "it was dropped");
+
+    /* Unless they are published, generated columns make updates fail under identity FULL. */
+    Buffer sql = {0};
+    buffer_format(&sql, "CREATE PUBLICATION %s%s;", source->object_name,
+                  source->control.version >= 180000 ? " WITH (publish_generated_columns = stored)"
+                                                    : "");
+    add_comment(source, json_object(), &sql);
+    if (!run(source, &sql, error))
+        return false;
+    log_message(SOURCE_OBJECT_CREATED, "publication", source->object_name);
+    return true;
+}
+
+static bool set_identity(PgSource *source, const PgTable *table, PgPart *part, Error *error)
+{
+    const char *statement = pg_identity_statement(table, part, &source->survey.arena);
+    if (!source->options.may_alter_tables) {
+        fail(error, IDENTITY_MISSING, part->name);
+        error_add_hint(error, "%s;", statement);
+        return false;
+    }
+    json_t *identities = read_identities(source, error);
+    if (identities == NULL)
+        return false;
+    char oid[24];
+    snprintf(oid, sizeof(oid), "%" PRId64, part->oid);
+    if (json_object_get(identities, oid) == NULL)
+        json_object_set_new(
+            identities, oid,
+            json_pack("[s#, I]", &part->identity, 1, (json_int_t)part->identity_index));
+
+    Buffer sql = {0};
+    buffer_format(&sql, "%s; %s;", begin_briefly, statement);
+    add_comment(source, identities, &sql);
+    buffer_add_text(&sql, "; COMMIT");
+    if (!run(source, &sql, error))
+        return false;
+    log_message(SOURCE_TABLE_ALTERED, statement);
+    part->logs_key = true;
+    return true;
+}
+
+static bool publish(PgSource *source, PgPart *part, Error *error)
+{
+    Buffer sql = {0};
+    buffer_format(&sql,
+                  "%s; ALTER PUBLICATION %s ADD TABLE ONLY %s; COMMIT;"
+                  "SELECT m.oid FROM pg_publication_rel m JOIN pg_publication p ON p.oid = prpubid"
+                  " WHERE pubname = '%s' AND prrelid = %" PRId64,
+                  begin_briefly, source->object_name, part->name, source->object_name, part->oid);
+    PGresult *result = pg_query(&source->control, error, buffer_text(&sql));
+    buffer_free(&sql);
+    part->membership = PQntuples(result) > 0 ? pg_number(result, 0, 0) : 0;
+    return pg_discard(result);
+}
+
+bool pg_publication_add(PgSource *source, PgTable *table, Error *error)
+{
+    /* The identities come first: a published table without one refuses every update. */
+    bool ok = true;
+    for (size_t i = 0; ok && i < table->part_count; i++) {
+        if (table->parts[i].holds_rows && !table->parts[i].logs_key)
+            ok = set_identity(source, table, &table->parts[i], error);
+    }
+    for (size_t i = 0; ok && i < table->part_count; i++) {
+        if (pg_part_is_published(table, &table->parts[i]) && table->parts[i].membership == 0)
+            ok = publish(source, &table->parts[i], error);
+    }
+    if (!ok && error->id != MESSAGE_IDENTITY_MISSING)
+        error_wrap(error, "publishing %s", table->label);
+    return ok;
+}
+
+bool pg_publication_prune(PgSource *source, Error *error)
+{
+    PGresult *members = pg_query(&source->control, error,
+                                 "SELECT prrelid, prrelid::regclass FROM pg_publication_rel"
+                                 " JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1",
+                                 source->object_name);
+    bool ok = members != NULL;
+    for (int row = 0; ok && row < PQntuples(members); row++) {
+        if (map_get_id(&source->tracked_by_part, (uint64_t)pg_number(members, row, 0)) != NULL)
+            continue;
+        Buffer sql = {0};
+        buffer_format(&sql, "%s; ALTER PUBLICATION %s DROP TABLE ONLY %s; COMMIT", begin_briefly,
+                      source->object_name, pg_text(members, row, 1));
+        ok = run(source, &sql, error);
+    }
+    PQclear(members);
+    return ok;
+}
+
+/* The comment holds only numbers and letters; the server makes the statement from its catalog. */
+static bool restore_identity(PgSource *source, const char *oid, const json_t *old, Error *error)
+{
+    const char *letter = json_string_value(json_array_get(old, 0));
+    char index[24];
+    snprintf(index, sizeof(index), "%" PRId64, (int64_t)json_integer_value(json_array_get(old, 1)));
+    PGresult *result = pg_query(
+        &source->control, error,
+        "SELECT format('ALTER TABLE %s REPLICA IDENTITY %s', oid::regclass,"
+        " CASE $2 WHEN 'n' THEN 'NOTHING' WHEN 'i' THEN coalesce((SELECT 'USING INDEX ' ||"
+        "  quote_ident(relname) FROM pg_class WHERE oid = $3), 'DEFAULT') ELSE 'DEFAULT' END),"
+        " (SELECT min(p.pubname::text) FROM pg_publication p WHERE (pubupdate OR pubdelete)"
+        "  AND EXISTS (SELECT FROM pg_get_publication_tables(p.pubname) t WHERE t.relid = c.oid"
+        "   OR t.relid IN (SELECT pg_partition_ancestors(c.oid))))"
+        " FROM pg_class c WHERE oid = $1",
+        oid, letter != NULL ? letter : "d", index);
+    bool ok = result != NULL;
+    if (PQntuples(result) > 0 && pg_text(result, 0, 1) != NULL) {
+        log_message(IDENTITY_KEPT, pg_text(result, 0, 1), pg_text(result, 0, 0));
+    } else if (PQntuples(result) > 0) {
+        ok = pg_do(&source->control, error, pg_text(result, 0, 0));
+        if (ok)
+            log_message(SOURCE_TABLE_ALTERED, pg_text(result, 0, 0));
+    }
+    PQclear(result);
+    return ok;
+}
+
+bool pg_publication_drop(PgSource *source, Error *error)
+{
+    bool exists = false;
+    if (!pg_take_flag(pg_query(&source->control, error,
+                               "SELECT true FROM pg_publication WHERE pubname = $1",
+                               source->object_name),
+                      &exists))
+        return false;
+    if (!exists)
+        return true;
+    json_t *identities = read_identities(source, error);
+    if (identities == NULL)
+        return false;
+
+    /* One transaction, so that the record is not lost before it has been acted on. */
+    Buffer sql = {0};
+    buffer_format(&sql, "%s; DROP PUBLICATION %s", begin_briefly, source->object_name);
+    bool ok = run(source, &sql, error);
+    for (void *at = json_object_iter(identities); ok && at != NULL;
+         at = json_object_iter_next(identities, at))
+        ok = restore_identity(source, json_object_iter_key(at), json_object_iter_value(at), error);
+    json_decref(identities);
+    if (!ok || !pg_do(&source->control, error, "COMMIT"))
+        return false;
+    log_message(SOURCE_OBJECT_DROPPED, "publication", source->object_name);
+    return true;
+}

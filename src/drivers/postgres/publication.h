@@ -1,0 +1,18 @@
+/* The publication, and the replica identities that were altered for it. Its comment records what
+ * they were, so that `drop` can restore them even when the deployment's directory is gone:
+ *
+ *     {"tailrace": 1, "identities": {"<table's OID>": ["<relreplident>", <index's OID>]}} */
+#pragma once
+
+#include "drivers/postgres/source_state.h"
+
+/* Makes the publication if it is missing and `may_create`, and checks that it publishes all. */
+bool pg_publication_ensure(PgSource *source, bool may_create, Error *error);
+
+/* Gives the table's parts an identity where they lack one, and publishes them. */
+bool pg_publication_add(PgSource *source, PgTable *table, Error *error);
+
+/* Removes the tables that are not tracked. */
+bool pg_publication_prune(PgSource *source, Error *error);
+
+bool pg_publication_drop(PgSource *source, Error *error);

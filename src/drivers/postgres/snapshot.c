@@ -1,0 +1,367 @@
+#include "drivers/postgres/snapshot.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/stop.h"
+#include "drivers/postgres/connection.h"
+#include "drivers/postgres/sql.h"
+
+enum {
+    SAMPLED_PAGES_PER_CHUNK = 16,
+    MOST_CHUNKS = 50000,
+    CHUNKS_WITH_THINNED_SAMPLE = 500,
+};
+
+typedef struct {
+    Snapshot base;
+    Pg pg;
+    char position[PG_LSN_SIZE];
+    Buffer sql;
+    Value *row;
+} PgSnapshot;
+
+void pg_snapshot_close(Snapshot *base)
+{
+    PgSnapshot *view = (PgSnapshot *)base;
+    pg_close(&view->pg);
+    buffer_free(&view->sql);
+    free(view->row);
+    free(view);
+}
+
+static bool open_view(const SourceOptions *options, const PGresult *slot, Snapshot **place,
+                      Error *error)
+{
+    PgSnapshot *view = memory_new(1, sizeof(PgSnapshot));
+    *place = &view->base;
+    view->base.position = pg_lsn_format(pg_lsn(pg_text(slot, 0, 1)), view->position);
+
+    /* Going back to the savepoint gives up a table's lock and keeps the snapshot. */
+    buffer_add_text(&view->sql, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+                                "SET TRANSACTION SNAPSHOT ");
+    buffer_add_quoted(&view->sql, pg_text(slot, 0, 2), '\'');
+    buffer_add_text(&view->sql, "; SAVEPOINT unlocked");
+    return pg_connect(&view->pg, options->url, "source", PG_ORDINARY, error) &&
+           pg_do(&view->pg, error, buffer_text(&view->sql));
+}
+
+bool pg_snapshot_open(const SourceOptions *options, Snapshot **views, size_t count, Error *error)
+{
+    Pg walsender;
+    if (!pg_connect(&walsender, options->url, "source", PG_REPLICATION, error))
+        return false;
+    char *create = memory_format(
+        "CREATE_REPLICATION_SLOT tailrace_%s_%u TEMPORARY LOGICAL pgoutput (SNAPSHOT 'export')",
+        options->name, (unsigned)PQbackendPID(walsender.conn));
+    PGresult *slot = pg_query(&walsender, error, create);
+    bool ok = slot != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = open_view(options, slot, &views[i], error);
+
+    /* It may be waiting for a transaction of the application, and would not notice us leave. */
+    if (slot == NULL && error_kind(error) == KIND_STOPPED) {
+        PGcancel *cancel = PQgetCancel(walsender.conn);
+        char ignored[256];
+        PQcancel(cancel, ignored, sizeof(ignored));
+        PQfreeCancel(cancel);
+    }
+    PQclear(slot);
+    free(create);
+    pg_close(&walsender);
+    return ok;
+}
+
+/* To an old snapshot, a table that was rewritten or truncated since looks empty. */
+static bool lock_table(PgSnapshot *view, const TableDef *table, Error *error)
+{
+    Arena arena = {0};
+    Buffer *sql = &view->sql;
+    buffer_set_text(sql, "LOCK TABLE ");
+    pg_add_table(sql, table);
+    buffer_add_text(sql, " IN ACCESS SHARE MODE; SELECT to_regclass(");
+    buffer_add_quoted(sql, pg_qualified(&arena, table->name.schema, table->name.name), '\'');
+    buffer_format(sql,
+                  ")::oid = %" PRId64 " AND NOT EXISTS (SELECT FROM pg_class WHERE relkind = 'r'"
+                  " AND oid IN (SELECT relid FROM pg_partition_tree(%" PRId64 "::oid)"
+                  " UNION SELECT %" PRId64 "::oid) AND relfilenode <> pg_relation_filenode(oid))",
+                  table->id, table->id, table->id);
+    arena_free(&arena);
+    view->row = memory_resize(view->row, table->column_count * sizeof(Value));
+
+    bool intact = false;
+    return pg_take_flag(pg_query(&view->pg, error, buffer_text(sql)), &intact) &&
+           (intact || fail(error, LOAD_DISTURBED, table->label));
+}
+
+static bool unlock_table(PgSnapshot *view, const TableDef *table, bool ok, Error *error)
+{
+    /* The next start will find out what became of the table. */
+    if (!ok && error->id == MESSAGE_OBJECT_MISSING)
+        return fail(error, LOAD_DISTURBED, table->label);
+    if (!ok && error->id == MESSAGE_DATABASE_FAILED)
+        error_wrap(error, "loading %s", table->label);
+    return ok && pg_do(&view->pg, error, "ROLLBACK TO unlocked");
+}
+
+static const Type *key_type(const TableDef *table, size_t part)
+{
+    return table_def_base_type(table, &table->columns[table->key[part]].type);
+}
+
+/* How many of the key's columns the chunks' bounds use. A comparison of rows names one operator
+ * for all columns, so an extension's type must stand alone. */
+static size_t bounding_parts(const TableDef *table)
+{
+    size_t count = 0;
+    for (; count < table->key_count; count++) {
+        const UserType *user = table_def_user_type(table, key_type(table, count));
+        if (user != NULL && user->kind == USER_EXTENSION)
+            break;
+    }
+    return count > 0 ? count : 1;
+}
+
+static void add_key_column(Buffer *sql, const TableDef *table, size_t part)
+{
+    buffer_add_text(sql, "t.");
+    pg_add_name(sql, table->columns[table->key[part]].name);
+
+    /* Operators do not see through a domain over an enum. */
+    if (key_type(table, part) != &table->columns[table->key[part]].type)
+        buffer_format(sql, "::%s", key_type(table, part)->name);
+}
+
+static void add_key_columns(Buffer *sql, const TableDef *table, size_t parts)
+{
+    for (size_t i = 0; i < parts; i++) {
+        buffer_add_text(sql, i > 0 ? ", " : "");
+        add_key_column(sql, table, i);
+    }
+}
+
+static void add_key_values(Buffer *sql, const TableDef *table, size_t parts, Value key)
+{
+    Cursor in = cursor_over(key.data, key.size);
+    for (size_t i = 0; i < parts; i++) {
+        buffer_add_text(sql, i > 0 ? ", " : "");
+        pg_add_literal(sql, key_type(table, i), value_decode(&in));
+        buffer_format(sql, "::%s", key_type(table, i)->name);
+    }
+}
+
+/* A keyless table's bounds are page numbers. */
+static void add_bound(Buffer *sql, const TableDef *table, const char *comparison, Value bound)
+{
+    if (bound.state != VALUE_PRESENT)
+        return;
+    if (table->key_count == 0) {
+        buffer_format(sql, " AND t.ctid %s '(%.*s,0)'::tid", comparison, (int)bound.size,
+                      bound.data);
+        return;
+    }
+    buffer_add_text(sql, " AND (");
+    add_key_columns(sql, table, bounding_parts(table));
+    buffer_add_char(sql, ')');
+    pg_add_operator(sql, table, key_type(table, 0), comparison);
+    buffer_add_char(sql, '(');
+    add_key_values(sql, table, bounding_parts(table), bound);
+    buffer_add_char(sql, ')');
+}
+
+static void add_to_plan(ChunkPlan *plan, Buffer *bound)
+{
+    *ARENA_PUSH(&plan->arena, plan->bounds, plan->bound_count) =
+        value_of(arena_copy(&plan->arena, bound->data, bound->size), bound->size);
+    buffer_free(bound);
+}
+
+/* The first key of each but the first of `chunks` equal shares of a sample. */
+static PGresult *sample_bounds(PgSnapshot *view, const TableDef *table, Value from, int64_t chunks,
+                               int64_t pages, Error *error)
+{
+    Buffer *sql = &view->sql;
+    Buffer names = {0};
+    for (size_t i = 0; i < table->key_count; i++) {
+        buffer_add_text(&names, ", ");
+        pg_add_name(&names, table->columns[table->key[i]].name);
+    }
+    const char *keys = buffer_text(&names) + 2;
+    buffer_clear(sql);
+    buffer_format(sql,
+                  "SELECT %s FROM (SELECT DISTINCT ON (tailrace_share) * FROM (SELECT %s,"
+                  " ntile(%" PRId64 ") OVER (ORDER BY %s) AS tailrace_share FROM ",
+                  keys, keys, chunks, keys);
+    pg_add_table(sql, table);
+    buffer_format(sql,
+                  " TABLESAMPLE SYSTEM (least(100, 100.0 * %" PRId64 " / %" PRId64 "))%s) t"
+                  " ORDER BY tailrace_share, %s) t WHERE tailrace_share > 1",
+                  chunks * SAMPLED_PAGES_PER_CHUNK, pages,
+                  chunks > CHUNKS_WITH_THINNED_SAMPLE ? " WHERE random() < 0.05" : "", keys);
+    add_bound(sql, table, ">", from);
+    buffer_add_text(sql, " ORDER BY tailrace_share");
+    buffer_free(&names);
+    return pg_query(&view->pg, error, buffer_text(sql));
+}
+
+static bool plan_by_key(PgSnapshot *view, const TableDef *table, Value from, int64_t chunks,
+                        int64_t pages, ChunkPlan *plan, Error *error)
+{
+    PGresult *bounds = sample_bounds(view, table, from, chunks, pages, error);
+    for (int row = 0; row < PQntuples(bounds); row++) {
+        Buffer key = {0};
+        for (size_t i = 0; i < table->key_count; i++) {
+            char *text = PQgetvalue(bounds, row, (int)i);
+            Value value = value_of(text, strlen(text));
+            if (key_type(table, i)->logical == TYPE_BINARY)
+                pg_decode_bytea(text, value.size, text, &value);
+            value_encode(value, &key);
+        }
+        add_to_plan(plan, &key);
+    }
+    return pg_discard(bounds);
+}
+
+static bool plan_locked(PgSnapshot *view, const TableDef *table, Value from, uint64_t chunk_bytes,
+                        ChunkPlan *plan, Error *error)
+{
+    char oid[24];
+    snprintf(oid, sizeof(oid), "%" PRId64, table->id);
+    PGresult *size = pg_query(
+        &view->pg, error,
+        "SELECT sum(pg_table_size(o)), sum(pages), max(pages) FROM (SELECT o, pg_relation_size(o) /"
+        " current_setting('block_size')::int AS pages FROM (SELECT relid::oid"
+        " FROM pg_partition_tree($1::oid) UNION SELECT $1::oid) r(o)) p",
+        oid);
+    if (size == NULL)
+        return false;
+    int64_t chunks = pg_number(size, 0, 0) / (int64_t)chunk_bytes + 1;
+    int64_t all_pages = pg_number(size, 0, 1);
+    int64_t most_pages = pg_number(size, 0, 2);
+    PQclear(size);
+    if (chunks > MOST_CHUNKS)
+        chunks = MOST_CHUNKS;
+    if (chunks == 1 || all_pages == 0)
+        return true;
+    if (table->key_count > 0)
+        return plan_by_key(view, table, from, chunks, all_pages, plan, error);
+
+    int64_t step = most_pages / chunks + 1;
+    for (int64_t page = step; page < most_pages; page += step) {
+        Buffer bound = {0};
+        buffer_format(&bound, "%" PRId64, page);
+        add_to_plan(plan, &bound);
+    }
+    return true;
+}
+
+bool pg_plan_chunks(Snapshot *base, const TableDef *table, Value from, uint64_t chunk_bytes,
+                    ChunkPlan *plan, Error *error)
+{
+    PgSnapshot *view = (PgSnapshot *)base;
+    bool ok =
+        lock_table(view, table, error) && plan_locked(view, table, from, chunk_bytes, plan, error);
+    return unlock_table(view, table, ok, error);
+}
+
+static void start_copy_statement(Buffer *sql, const TableDef *table)
+{
+    buffer_set_text(sql, "COPY (SELECT");
+    for (size_t i = 0, listed = 0; i < table->column_count; i++) {
+        if (table->columns[i].unlogged)
+            continue;
+        buffer_add_text(sql, listed++ > 0 ? ", t." : " t.");
+        pg_add_name(sql, table->columns[i].name);
+    }
+    buffer_add_text(sql, " FROM ");
+    pg_add_table(sql, table);
+    buffer_add_text(sql, " t");
+}
+
+static bool copy_rows(PgSnapshot *view, const TableDef *table, RowSink *sink, void *context,
+                      Error *error)
+{
+    buffer_add_text(&view->sql, ") TO STDOUT");
+    bool ok = pg_do(&view->pg, error, buffer_text(&view->sql));
+    while (ok) {
+        char *line = NULL;
+        int size = pg_copy_poll(&view->pg, &line);
+        if (size < 0)
+            return pg_discard(pg_finish(&view->pg, error));
+        if (size == 0)
+            ok = stop_check(error) && pg_receive(&view->pg, STOP_POLL_MS, error);
+        else if (pg_copy_parse(line, (size_t)size, table, view->row))
+            ok = sink(context, view->row, error);
+        else
+            ok = fail(error, DATABASE_FAILED, "source", "it sent a malformed row");
+        PQfreemem(line);
+    }
+    return false;
+}
+
+bool pg_read_chunk(Snapshot *base, const TableDef *table, ChunkRange range, RowSink *sink,
+                   void *context, Error *error)
+{
+    PgSnapshot *view = (PgSnapshot *)base;
+    bool ok = lock_table(view, table, error);
+    start_copy_statement(&view->sql, table);
+    buffer_add_text(&view->sql, " WHERE true");
+    add_bound(&view->sql, table, ">=", range.from);
+    add_bound(&view->sql, table, "<", range.until);
+    return unlock_table(view, table, ok && copy_rows(view, table, sink, context, error), error);
+}
+
+/* Rows of the key's values, followed by their number. */
+static void add_key_list(Buffer *sql, const TableDef *table, const Value *keys, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_text(sql, i > 0 ? ", (" : "VALUES (");
+        add_key_values(sql, table, table->key_count, keys[i]);
+        buffer_format(sql, ", %zu)", i);
+    }
+}
+
+bool pg_keys_below(Snapshot *base, const TableDef *table, const Value *keys, size_t count,
+                   Value bound, bool *below, Error *error)
+{
+    PgSnapshot *view = (PgSnapshot *)base;
+    Buffer *sql = &view->sql;
+    if (!lock_table(view, table, error))
+        return unlock_table(view, table, false, error);
+
+    /* The empty first branch lends the keys their columns' collations. */
+    buffer_set_text(sql, "SELECT tailrace_number FROM (SELECT ");
+    add_key_columns(sql, table, table->key_count);
+    buffer_add_text(sql, ", 0 AS tailrace_number FROM ");
+    pg_add_table(sql, table);
+    buffer_add_text(sql, " t WHERE false UNION ALL ");
+    add_key_list(sql, table, keys, count);
+    buffer_add_text(sql, " OFFSET 0) t WHERE true");
+    add_bound(sql, table, "<", bound);
+
+    PGresult *result = pg_query(&view->pg, error, buffer_text(sql));
+    for (int row = 0; row < PQntuples(result); row++)
+        below[(size_t)pg_number(result, row, 0) % count] = true;
+    return unlock_table(view, table, pg_discard(result), error);
+}
+
+bool pg_read_keys(Snapshot *base, const TableDef *table, const Value *keys, size_t count,
+                  RowSink *sink, void *context, Error *error)
+{
+    PgSnapshot *view = (PgSnapshot *)base;
+    Buffer *sql = &view->sql;
+    bool ok = lock_table(view, table, error);
+    start_copy_statement(sql, table);
+    buffer_add_text(sql, " JOIN (");
+    add_key_list(sql, table, keys, count);
+    buffer_add_text(sql, ") k ON true");
+    for (size_t i = 0; i < table->key_count; i++) {
+        buffer_add_text(sql, " AND ");
+        add_key_column(sql, table, i);
+        pg_add_operator(sql, table, key_type(table, i), "=");
+        buffer_format(sql, "k.column%zu", i + 1);
+    }
+    return unlock_table(view, table, ok && copy_rows(view, table, sink, context, error), error);
+}

@@ -1,0 +1,286 @@
+#include "drivers/postgres/survey.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "drivers/postgres/describe.h"
+#include "model/table_def_json.h"
+
+enum {
+    TABLE_OID,
+    TABLE_SCHEMA,
+    TABLE_NAME,
+    TABLE_PARTITIONED,
+    TABLE_NOT_COPIED,
+    TABLE_READABLE,
+    TABLE_SCHEMA_USABLE,
+    TABLE_POLICIES,
+    TABLE_COLUMN_STAMP,
+    TABLE_QUOTED_SCHEMA,
+};
+
+static const char table_query[] =
+    "SELECT c.oid, n.nspname, c.relname, c.relkind = 'p',"
+    " CASE WHEN c.relkind = 'f' THEN 'a foreign table'"
+    "  WHEN c.relkind = 'm' THEN 'a materialized view'"
+    "  WHEN c.relkind = 'r' AND c.relpersistence = 'u' THEN 'an unlogged table'"
+    "  WHEN EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid"
+    "   AND deptype = 'e') THEN 'part of an extension' END,"
+    " has_table_privilege(c.oid, 'SELECT'), has_schema_privilege(n.oid, 'USAGE'),"
+    " row_security_active(c.oid),"
+    " (SELECT sum(a.xmin::text::int8) FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0),"
+    " quote_ident(n.nspname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+    " WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p', 'f', 'm') AND NOT c.relispartition"
+    " AND c.relpersistence <> 't' AND n.nspname <> 'information_schema'"
+    " AND NOT (n.nspname = 'tailrace' AND c.relname LIKE 'tailrace%')"
+    " ORDER BY n.nspname, c.relname";
+
+/* ATTACH PARTITION rewrites the catalog row of each column. So if one inherited column's row is
+ * still the one that was written along with the system columns, the table was made a partition. */
+#define BORN_A_PARTITION(oid)                                                                      \
+    "EXISTS (SELECT FROM pg_attribute u JOIN pg_attribute s ON s.attrelid = u.attrelid"            \
+    " AND s.attnum = -1 WHERE u.attrelid = " oid " AND u.attnum > 0 AND NOT u.attislocal"          \
+    " AND u.xmin = s.xmin AND u.cmin = s.cmin)"
+
+enum {
+    PART_TABLE,
+    PART_OID,
+    PART_NAME,
+    PART_HOLDS_ROWS,
+    PART_LOGGED,
+    PART_OWNED,
+    PART_OWNER,
+    PART_IDENTITY,
+    PART_IDENTITY_INDEX,
+    PART_IDENTITY_COLUMNS, /* numbered as in the table */
+    PART_BORN,
+    PART_ATTACHMENT,
+    PART_FILE,
+    PART_MEMBERSHIP,
+    PART_ROWS,
+};
+
+static const char part_query[] =
+    "WITH RECURSIVE tree(root, oid, attachment) AS ("
+    " SELECT o, o, 0::int8 FROM unnest($1::oid[]) o UNION ALL"
+    " SELECT t.root, h.inhrelid, h.xmin::text::int8 FROM tree t"
+    " JOIN pg_inherits h ON h.inhparent = t.oid"
+    " JOIN pg_class c ON c.oid = h.inhrelid AND c.relispartition) "
+    "SELECT t.root, c.oid, format('%I.%I', n.nspname, c.relname), c.relkind <> 'p',"
+    " c.relkind = 'p' OR (c.relkind = 'r' AND c.relpersistence = 'p'),"
+    " pg_has_role(c.relowner, 'USAGE'), c.relowner::regrole, c.relreplident, i.indexrelid,"
+    " ARRAY(SELECT r.attnum FROM pg_attribute a JOIN pg_attribute r ON r.attrelid = t.root"
+    "  AND r.attname = a.attname WHERE a.attrelid = c.oid"
+    "  AND a.attnum = ANY (i.indkey[0:i.indnkeyatts - 1])),"
+    " " BORN_A_PARTITION(
+        "c.oid") ", t.attachment, c.relfilenode,"
+                 " (SELECT m.oid FROM pg_publication_rel m JOIN pg_publication p ON p.oid = "
+                 "m.prpubid"
+                 "  WHERE p.pubname = $2 AND m.prrelid = c.oid AND m.prqual IS NULL AND m.prattrs "
+                 "IS NULL),"
+                 " CASE WHEN c.relkind = 'r' THEN greatest(c.reltuples::int8, "
+                 "pg_stat_get_live_tuples(c.oid)) END"
+                 " FROM tree t JOIN pg_class c ON c.oid = t.oid JOIN pg_namespace n ON n.oid = "
+                 "c.relnamespace"
+                 " LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate"
+                 "  AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN "
+                 "i.indisreplident END"
+                 " ORDER BY t.root, t.oid <> t.root, t.oid";
+
+void pg_survey_free(PgSurvey *survey)
+{
+    map_free(&survey->tables);
+    findings_free(&survey->not_copied);
+    arena_free(&survey->arena);
+    *survey = (PgSurvey){0};
+}
+
+static bool find_tables(PgSource *source, PgSurvey *survey, TableDefList *defs, Error *error)
+{
+    PGresult *result = pg_query(&source->control, error, table_query);
+    for (int row = 0; row < PQntuples(result); row++) {
+        TableName name = {pg_text(result, row, TABLE_SCHEMA), pg_text(result, row, TABLE_NAME)};
+        if (!source->options.selects(source->options.selection, name))
+            continue;
+        if (pg_text(result, row, TABLE_NOT_COPIED) != NULL) {
+            findings_add(&survey->not_copied, TABLE_NOT_COPIED, name.schema, name.name,
+                         pg_text(result, row, TABLE_NOT_COPIED));
+            continue;
+        }
+        TableDef *def = table_def_new(PG_ENGINE, pg_number(result, row, TABLE_OID), name);
+        def->partitioned = pg_flag(result, row, TABLE_PARTITIONED);
+        table_def_list_add(defs, def);
+
+        PgTable *table = arena_new(&survey->arena, 1, sizeof(PgTable));
+        *table = (PgTable){
+            .oid = def->id,
+            .label = arena_text(&survey->arena, def->label),
+            .schema = arena_text(&survey->arena, pg_text(result, row, TABLE_QUOTED_SCHEMA)),
+            .is_readable = pg_flag(result, row, TABLE_READABLE),
+            .schema_is_usable = pg_flag(result, row, TABLE_SCHEMA_USABLE),
+            .has_policies = pg_flag(result, row, TABLE_POLICIES),
+            .column_stamp = pg_number(result, row, TABLE_COLUMN_STAMP),
+        };
+        map_put_id(&survey->tables, (uint64_t)def->id, table);
+        survey->ordered =
+            arena_grow(&survey->arena, survey->ordered, survey->count, sizeof(PgTable *));
+        survey->ordered[survey->count++] = table;
+    }
+    return pg_discard(result);
+}
+
+static bool covers_key(const TableDef *def, const char *identity_columns)
+{
+    size_t covered = 0;
+    for (int64_t id; pg_next_number(&identity_columns, &id);) {
+        for (size_t i = 0; i < def->key_count; i++)
+            covered += def->columns[def->key[i]].id == id;
+    }
+    return covered > 0 && covered == def->key_count;
+}
+
+static void note_definition(PgSurvey *survey, PgTable *table, const TableDef *def)
+{
+    json_t *json = table_def_to_json(def);
+    table->has_utf8_names = json != NULL;
+    json_decref(json);
+
+    for (size_t i = 0; i < def->column_count; i++)
+        table->has_virtual_column |= def->columns[i].generated_on_read;
+    for (size_t i = def->index_count; i-- > 0;) {
+        if (!table_def_index_is_key(def, &def->indexes[i]))
+            continue;
+        Buffer name = {0};
+        pg_add_name(&name, def->indexes[i].name);
+        table->has_primary_key |= def->indexes[i].primary;
+        table->key_index =
+            def->indexes[i].primary ? NULL : arena_text(&survey->arena, buffer_text(&name));
+        buffer_free(&name);
+    }
+    table->publish_root = !def->partitioned || table->has_primary_key;
+}
+
+static bool find_parts(PgSource *source, PgSurvey *survey, const TableDefList *defs, Error *error)
+{
+    Map def_by_oid = {0};
+    for (size_t i = 0; i < defs->count; i++) {
+        map_put_id(&def_by_oid, (uint64_t)defs->items[i]->id, defs->items[i]);
+        note_definition(survey, survey->ordered[i], defs->items[i]);
+    }
+    Buffer oids = {0};
+    PGresult *result = pg_query(&source->control, error, part_query, pg_oid_array(defs, &oids),
+                                source->object_name);
+    for (int row = 0; row < PQntuples(result); row++) {
+        uint64_t root = (uint64_t)pg_number(result, row, PART_TABLE);
+        PgTable *table = map_get_id(&survey->tables, root);
+        char identity = pg_text(result, row, PART_IDENTITY)[0];
+        *ARENA_PUSH(&survey->arena, table->parts, table->part_count) = (PgPart){
+            .oid = pg_number(result, row, PART_OID),
+            .name = arena_text(&survey->arena, pg_text(result, row, PART_NAME)),
+            .holds_rows = pg_flag(result, row, PART_HOLDS_ROWS),
+            .is_logged = pg_flag(result, row, PART_LOGGED),
+            .is_owned = pg_flag(result, row, PART_OWNED),
+            .owner = arena_text(&survey->arena, pg_text(result, row, PART_OWNER)),
+            .identity = identity,
+            .identity_index = pg_number(result, row, PART_IDENTITY_INDEX),
+            .logs_key = identity == 'f' || covers_key(map_get_id(&def_by_oid, root),
+                                                      pg_text(result, row, PART_IDENTITY_COLUMNS)),
+            .born_a_partition = pg_flag(result, row, PART_BORN),
+            .attachment = pg_number(result, row, PART_ATTACHMENT),
+            .file = pg_number(result, row, PART_FILE),
+            .membership = pg_number(result, row, PART_MEMBERSHIP),
+        };
+        table->rows += pg_number(result, row, PART_ROWS);
+    }
+    buffer_free(&oids);
+    map_free(&def_by_oid);
+    return pg_discard(result);
+}
+
+bool pg_survey(Source *base, TableDefList *tables, Error *error)
+{
+    PgSource *source = pg_source(base);
+    Pg *pg = &source->control;
+    PgSurvey survey = {0};
+
+    /* Printing a table's expressions takes a lock on it. */
+    bool ok = pg_do(pg, error,
+                    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+                    "SET LOCAL lock_timeout = 200") &&
+              find_tables(source, &survey, tables, error) && pg_describe(pg, tables, error) &&
+              find_parts(source, &survey, tables, error) && pg_do(pg, error, "COMMIT");
+    if (!ok) {
+        pg_survey_free(&survey);
+        if (error->id == MESSAGE_LOCK_TIMEOUT)
+            pg_do(pg, error, "ROLLBACK");
+        return false;
+    }
+    pg_survey_free(&source->survey);
+    source->survey = survey;
+    return true;
+}
+
+bool pg_survey_part(PgSource *source, int64_t oid, int64_t *root, PgPart *part, Error *error)
+{
+    char text[24];
+    snprintf(text, sizeof(text), "%" PRId64, oid);
+    PGresult *result = pg_query(
+        &source->control, error,
+        "WITH RECURSIVE up(oid, depth) AS (SELECT $1::oid, 0 UNION ALL"
+        " SELECT h.inhparent, depth + 1 FROM up JOIN pg_inherits h ON h.inhrelid = up.oid"
+        " JOIN pg_class c ON c.oid = up.oid AND c.relispartition) "
+        "SELECT c.oid, " BORN_A_PARTITION(
+            "c.oid") ", c.relfilenode,"
+                     " (SELECT min(h.xmin::text::int8) FROM pg_inherits h WHERE h.inhrelid = c.oid)"
+                     " FROM up JOIN pg_class c ON c.oid = up.oid ORDER BY depth",
+        text);
+    int count = PQntuples(result);
+    *root = count > 0 ? pg_number(result, count - 1, 0) : 0;
+    *part = (PgPart){.oid = oid, .holds_rows = true, .born_a_partition = true};
+    if (count > 0) {
+        part->file = pg_number(result, 0, 2);
+        part->attachment = pg_number(result, 0, 3);
+    }
+    for (int row = 0; row < count - 1; row++)
+        part->born_a_partition &=
+            pg_flag(result, row, 1) ||
+            map_get_id(&source->tracked_by_part, (uint64_t)pg_number(result, row, 0)) != NULL;
+    return pg_discard(result);
+}
+
+#define STAMP(rows) "(SELECT count(*) || '/' || sum(x.xmin::text::int8) FROM " rows ")"
+
+bool pg_catalog_changed(Source *base, bool *changed, Error *error)
+{
+    /* Every change to a catalog row gives it a new xmin. Temporary tables come and go too often. */
+    static const char digest_query[] = "WITH t AS (SELECT oid, xmin FROM pg_class WHERE oid >= "
+                                       "16384 AND relpersistence <> 't'"
+                                       " AND relkind IN ('r', 'p', 'c', 'i', 'I')) SELECT "
+                                       "concat_ws(' ', " STAMP("t x") ", " STAMP("pg_attribute x "
+                                                                                 "JOIN t ON t.oid "
+                                                                                 "= attrelid WHERE "
+                                                                                 "attrelid >= "
+                                                                                 "16384 AND attnum "
+                                                                                 "> 0") ", " STAMP("pg_index x JOIN t ON t.oid = indrelid") ", " STAMP(
+                                           "pg_inherits x") ", " STAMP("pg_enum x") ", " STAMP("pg_"
+                                                                                               "nam"
+                                                                                               "esp"
+                                                                                               "ace"
+                                                                                               " x") ", " STAMP("pg_publication x") ", " STAMP("pg_publication_rel x") ")";
+    PgSource *source = pg_source(base);
+    Buffer digest = {0};
+    bool ok = pg_take_text(pg_query(&source->control, error, digest_query), &digest);
+    *changed = !text_equal(buffer_text(&digest), buffer_text(&source->catalog_digest));
+    buffer_free(&source->catalog_digest);
+    source->catalog_digest = digest;
+    return ok;
+}
+
+bool pg_estimate_rows(Source *source, const TableDef *table, uint64_t *rows, Error *error)
+{
+    (void)error;
+    const PgTable *found = map_get_id(&pg_source(source)->survey.tables, (uint64_t)table->id);
+    *rows = found != NULL ? (uint64_t)found->rows : 0;
+    return true;
+}

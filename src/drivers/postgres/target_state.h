@@ -1,0 +1,67 @@
+/* What the parts of the PostgreSQL target share. */
+#pragma once
+
+#include "drivers/postgres/pipeline.h"
+#include "drivers/postgres/sql.h"
+#include "drivers/target.h"
+
+typedef enum {
+    JOINS_UNSET,
+    JOINS_BY_INDEX,
+    JOINS_BY_HASH,
+} PgJoins;
+
+typedef struct {
+    Target base;
+    const char *name;
+    const char *user; /* quoted, as is the next */
+    const char *database;
+    bool as_replica; /* ordinary triggers and foreign keys are off in this session */
+    bool may_create_schemas;
+
+    PgPipeline pipeline;
+    PgJoins joins;
+    Buffer sql;
+    PgParameters parameters;
+    Arena arena;
+} PgTarget;
+
+/* The target's side of one of the source's columns. */
+typedef struct {
+    const char *name; /* quoted; NULL if the target lacks it */
+
+    /* Values are cast to the bare type, and then assigned. A cast to the full type would cut a
+     * long string short, where an assignment refuses it. */
+    const char *bare_type;
+    const char *full_type;
+    const char *equals;
+    bool is_domain;
+    bool always_identity; /* it can be inserted, but never updated */
+    int probe_rank;       /* how well it narrows the search for a keyless row; 0 if not at all */
+} PgColumn;
+
+typedef struct {
+    TargetTable base;
+    const char *name; /* qualified and quoted */
+    const char *only; /* the same, without inheriting tables */
+    PgColumn *columns;
+    const char *own_columns; /* those that only the target has, each after a comma */
+    bool has_always_identity;
+    bool refuses_truncate;
+} PgBoundTable;
+
+static inline PgTarget *pg_target(Target *target)
+{
+    return (PgTarget *)target;
+}
+
+/* The connection, once all that was sent has been answered; or NULL. */
+static inline Pg *pg_target_settled(PgTarget *target, Error *error)
+{
+    return pg_pipeline_settle(&target->pipeline, error) ? &target->pipeline.pg : NULL;
+}
+
+/* The relation that parameters $1 and $2 name, as `c`. It needs no privilege on the schema. */
+#define PG_NAMED_RELATION                                                                          \
+    " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"                               \
+    " WHERE n.nspname = $1::name AND c.relname = $2::name"

@@ -1,0 +1,28 @@
+/* PostgreSQL's types as logical types, and back. */
+#pragma once
+
+#include "base/map.h"
+#include "drivers/postgres/connection.h"
+#include "model/table_def.h"
+
+/* The five fields of a query from which a type is read, given its pg_type row and its modifier. */
+#define PG_TYPE_FIELDS(type, modifier)                                                             \
+    type ".oid, " modifier ", format_type(" type ".oid, " modifier "), " type                      \
+         ".typcategory, " type ".typnamespace = 'pg_catalog'::regnamespace"
+
+/* What has been asked about user types. Zero it, and set `pg`. */
+typedef struct {
+    Pg *pg;
+    Map results;
+} PgTypeReader;
+
+/* Reads the type whose fields start at `first`, and adds to `def` the user types that it needs. */
+bool pg_type_read(PgTypeReader *reader, const PGresult *result, int row, int first, TableDef *def,
+                  Type *type, Error *error);
+void pg_type_reader_free(PgTypeReader *reader);
+
+/* Whether text can only be the name of a built-in type, with its modifier and array brackets. */
+bool pg_type_name_is_plain(const char *name);
+
+/* The type in which PostgreSQL keeps a logical type of another engine. */
+void pg_type_add_for_logical(Buffer *sql, const Type *type);

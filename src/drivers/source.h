@@ -1,0 +1,155 @@
+/* What a source driver offers. A driver's own structures begin with the ones declared here. After
+ * an error from any call, only `close` may follow. */
+#pragma once
+
+#include "base/findings.h"
+#include "base/json.h"
+#include "model/change.h"
+
+typedef struct SourceDriver SourceDriver;
+
+typedef struct {
+    const SourceDriver *driver;
+    const char *identity; /* the engine, server and database */
+    const char *instance; /* equal to a Target's only if they are one running database */
+    const char *holder;   /* what holds the log for us, in the engine's words */
+} Source;
+
+typedef struct {
+    const char *url;
+    const char *name; /* of what is created in the source */
+    bool (*selects)(const void *selection, TableName table);
+    const void *selection;
+    bool may_alter_tables; /* the user has agreed to what capture needs of them */
+    bool quick;            /* give up on an unreachable server within seconds */
+    uint64_t bulk_lag;     /* bytes of log behind from which to read in bulk; 0 for never */
+} SourceOptions;
+
+/* What the checks are for. */
+typedef struct {
+    bool resuming; /* the source already holds our place in its log */
+    bool loading;
+    unsigned load_connections;
+} SourcePurpose;
+
+typedef enum {
+    SOURCE_IDLE, /* nothing more for now */
+    SOURCE_BEGIN,
+    SOURCE_CHANGE,
+    SOURCE_COMMIT,
+    SOURCE_PROGRESS,    /* between transactions: nothing up to `position` remains to come */
+    SOURCE_RELEASE_DUE, /* likewise, and reading on is cheaper once `release` has been called */
+} SourceEventKind;
+
+/* Valid until the next read. */
+typedef struct {
+    SourceEventKind kind;
+    Transaction transaction; /* BEGIN */
+    Change change;           /* CHANGE */
+    const char *position;    /* COMMIT, PROGRESS and RELEASE_DUE */
+} SourceEvent;
+
+/* Where an extract carries on. */
+typedef struct {
+    const char *position; /* transactions that it includes are not delivered */
+    const char *emitted;  /* at or past it: the end of what consumers may have seen */
+    const json_t *state;  /* from `save`, or NULL at the first start */
+} SourceResume;
+
+typedef struct {
+    bool held; /* the source holds a place in its log for us */
+    uint64_t log_bytes;
+    const char *position; /* from which the log can be read; valid until the next call */
+} SourceRetention;
+
+/* One connection's view of all tables at one position. Each is used by one thread at a time. */
+typedef struct {
+    const char *position;
+} Snapshot;
+
+/* A part of a table. A keyed table's bounds are keys, as row_encode_identity writes them; a
+ * keyless one's are the driver's own. */
+typedef struct {
+    Value from;  /* included; NULL for the table's start */
+    Value until; /* not included; NULL for its end */
+} ChunkRange;
+
+typedef struct {
+    Value *bounds; /* ascending, between the chunks: there is one chunk more than bounds */
+    size_t bound_count;
+    Arena arena;
+} ChunkPlan;
+
+typedef bool RowSink(void *context, const Value *row, Error *error);
+
+struct SourceDriver {
+    Source *(*open)(const SourceOptions *options, Error *error);
+    void (*close)(Source *source);
+
+    /* Whether `position` includes everything that `other` does. */
+    bool (*reached)(const char *position, const char *other);
+    bool (*is_position)(const char *text);
+
+    /* These change nothing. `preflight` checks the server and the tables last described. A
+     * `describe` that fails with LOCK_TIMEOUT leaves the source fit for use. */
+    bool (*describe)(Source *source, TableDefList *tables, Error *error);
+    bool (*preflight)(Source *source, const SourcePurpose *purpose, Findings *findings,
+                      Error *error);
+    bool (*estimate_rows)(Source *source, const TableDef *table, uint64_t *rows, Error *error);
+    bool (*retention)(Source *source, SourceRetention *retention, Error *error);
+
+    /* Whether `describe` might answer differently than when this was last asked. Cheap. */
+    bool (*catalog_changed)(Source *source, bool *changed, Error *error);
+
+    /* Shuts out every other extract of this name, on any host, until `close`. */
+    bool (*claim)(Source *source, Error *error);
+
+    /* Takes up the saved state, and fails with a gap if the log no longer continues from there.
+     * Comes before `capture`. */
+    bool (*resume)(Source *source, const SourceResume *resume, Error *error);
+
+    /* Makes the log carry the changes of exactly these tables, which are among those last
+     * described and must outlive the source. Fails if one that it carried before has meanwhile
+     * changed in a way that the log does not show. Reading may go on after that failure. */
+    bool (*capture)(Source *source, const TableDef *const *tables, size_t count, Error *error);
+
+    /* Makes the source hold its log from now on, unless it does already. Yields the position from
+     * which it does. `resume` follows. */
+    bool (*establish)(Source *source, Buffer *position, Error *error);
+
+    /* What `resume` needs for the position read so far. Only between transactions. */
+    json_t *(*save)(Source *source);
+
+    /* A position that includes all that is committed by now, and that reading will reach. */
+    bool (*mark)(Source *source, Buffer *position, Error *error);
+
+    /* Delivers whole transactions in commit order. Waits at most about `timeout_ms`. */
+    bool (*read)(Source *source, int timeout_ms, SourceEvent *event, Error *error);
+
+    /* Lets the source free its log up to a position that is safe with us. */
+    bool (*release)(Source *source, const char *position, Error *error);
+
+    /* Removes what was created in the source, and restores what was altered. `names` lists the
+     * names that have something there, separated by blanks. */
+    bool (*drop)(Source *source, Error *error);
+    bool (*names)(Source *source, Buffer *names, Error *error);
+
+    /* Opens `count` views of one snapshot. Any thread may call these; they do not use a Source. */
+    bool (*snapshot_open)(const SourceOptions *options, Snapshot **views, size_t count,
+                          Error *error);
+    void (*snapshot_close)(Snapshot *view);
+
+    /* Splits a table, from `from` on, into chunks of about `chunk_bytes`. */
+    bool (*plan_chunks)(Snapshot *view, const TableDef *table, Value from, uint64_t chunk_bytes,
+                        ChunkPlan *plan, Error *error);
+    bool (*read_chunk)(Snapshot *view, const TableDef *table, ChunkRange range, RowSink *sink,
+                       void *context, Error *error);
+
+    /* Only the source compares keys: which of these lie below `bound`? */
+    bool (*keys_below)(Snapshot *view, const TableDef *table, const Value *keys, size_t count,
+                       Value bound, bool *below, Error *error);
+
+    /* Reads the rows that have these keys, or ones that the source deems equal to them. */
+    bool (*read_keys)(Snapshot *view, const TableDef *table, const Value *keys, size_t count,
+                      RowSink *sink, void *context, Error *error);
+};

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "drivers/target.h"
+
+extern const TargetDriver sqlite_target;

@@ -1,0 +1,306 @@
+/* The connection, its transactions, and Tailrace's own tables. */
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "drivers/sqlite/ddl.h"
+#include "drivers/sqlite/rows.h"
+#include "drivers/sqlite/sqlite.h"
+
+enum {
+    BUSY_PATIENCE_MS = 2000,
+};
+
+/* With a write-ahead log, readers and we never wait for each other. The source's cascades and
+ * triggers are in its log already, and must not act a second time. */
+static const char writer_settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                                      "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -24000;"
+                                      "PRAGMA journal_size_limit = 67108864;";
+
+static const char own_tables[] =
+    "CREATE TABLE IF NOT EXISTS tailrace_checkpoint ("
+    " name TEXT PRIMARY KEY, format INTEGER NOT NULL,"
+    " trail_incarnation INTEGER NOT NULL DEFAULT 0, trail_sequence INTEGER NOT NULL DEFAULT 0,"
+    " trail_offset INTEGER NOT NULL DEFAULT 0, source_position TEXT NOT NULL DEFAULT '',"
+    " source_commit_time TEXT, applied_at TEXT) WITHOUT ROWID;"
+    "CREATE TABLE IF NOT EXISTS tailrace_table ("
+    " name TEXT, target_table TEXT, source_table TEXT NOT NULL, load TEXT NOT NULL,"
+    " PRIMARY KEY (name, target_table)) WITHOUT ROWID";
+
+static void close_target(Target *base)
+{
+    LiteTarget *target = lite_target(base);
+    lite_trim_statements(target, 0);
+    sqlite3_close(target->db);
+    buffer_free(&target->sql);
+    arena_free(&target->arena);
+    free(target);
+}
+
+static bool open_database(LiteTarget *target, bool read_only, Error *error)
+{
+    if (target->path[0] == '\0' ||
+        strcmp(basename(arena_text(&target->arena, target->path)), ":memory:") == 0)
+        return fail(error, URL_MALFORMED, "target");
+
+    /* To checks, which change nothing, a file that is yet to be made is an empty database. */
+    bool imagined = read_only && !file_exists(target->path);
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (read_only ? 0 : SQLITE_OPEN_CREATE);
+    if (sqlite3_open_v2(imagined ? ":memory:" : target->path, &target->db, flags, NULL) !=
+        SQLITE_OK)
+        return lite_fail(target, error);
+    sqlite3_busy_timeout(target->db, BUSY_PATIENCE_MS);
+    sqlite3_db_config(target->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(target->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+    return lite_execute(target, read_only ? "PRAGMA query_only = ON" : writer_settings, error);
+}
+
+static Target *open_target(const TargetOptions *options, Error *error)
+{
+    LiteTarget *target = memory_new(1, sizeof(LiteTarget));
+    target->base.driver = &sqlite_target;
+    target->name = arena_text(&target->arena, options->name);
+    target->path = arena_text(&target->arena, strchr(options->url, ':') + 1);
+    if (open_database(target, options->read_only, error))
+        return &target->base;
+    close_target(&target->base);
+    return NULL;
+}
+
+static bool preflight(Target *base, Findings *findings, Error *error)
+{
+    (void)error;
+    LiteTarget *target = lite_target(base);
+    const char *directory = dirname(arena_text(&target->arena, target->path));
+    if (access(directory, W_OK) != 0)
+        findings_add(findings, FILE_FAILED, "write in", directory, strerror(errno));
+    else if (file_exists(target->path) && access(target->path, W_OK) != 0)
+        findings_add(findings, FILE_FAILED, "write", target->path, strerror(errno));
+    return true;
+}
+
+/* SQLite lets a table go whatever refers to it, and the references find its successor. */
+static bool preflight_drop(Target *target, const TableName *names, size_t count, Findings *findings,
+                           Error *error)
+{
+    (void)target;
+    (void)names;
+    (void)count;
+    (void)findings;
+    (void)error;
+    return true;
+}
+
+static bool exists(LiteTarget *target, const char *name, bool *found, Error *error)
+{
+    sqlite3_stmt *lookup = lite_statement(
+        target, error,
+        "SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view')",
+        name);
+    return lite_run(target, lookup, found, error);
+}
+
+static bool find_table(Target *base, TableName name, TargetPresence *presence, Error *error)
+{
+    LiteTarget *target = lite_target(base);
+    *presence = (TargetPresence){0};
+    buffer_set_text(&target->sql, "SELECT 1 FROM ");
+    lite_add_name(&target->sql, name.name);
+    return exists(target, name.name, &presence->exists, error) &&
+           (!presence->exists ||
+            lite_run(target, lite_statement(target, error, buffer_text(&target->sql)),
+                     &presence->has_rows, error));
+}
+
+static bool read_checkpoint(Target *base, TargetCheckpoint *checkpoint, Error *error)
+{
+    LiteTarget *target = lite_target(base);
+    bool found = false;
+    checkpoint->trail = (TrailPosition){0};
+    checkpoint->commit_time_us = 0;
+    buffer_clear(&checkpoint->source_position);
+    if (!exists(target, "tailrace_checkpoint", &found, error))
+        return false;
+    if (!found)
+        return true;
+
+    sqlite3_stmt *row = lite_statement(
+        target, error,
+        "SELECT format, trail_incarnation, trail_sequence, trail_offset, source_position,"
+        " (julianday(source_commit_time) - 2440587.5) * 86400e6"
+        " FROM tailrace_checkpoint WHERE name = ?",
+        target->name);
+    if (!lite_step(target, row, &found, error))
+        return false;
+    if (!found)
+        return true;
+    int64_t format = sqlite3_column_int64(row, 0);
+    checkpoint->trail = (TrailPosition){(uint64_t)sqlite3_column_int64(row, 1),
+                                        (uint64_t)sqlite3_column_int64(row, 2),
+                                        (uint64_t)sqlite3_column_int64(row, 3)};
+    buffer_set_text(&checkpoint->source_position, lite_text(row, 4));
+    checkpoint->commit_time_us = sqlite3_column_int64(row, 5);
+    sqlite3_reset(row);
+    return format == CHECKPOINT_TABLE_FORMAT ||
+           fail(error, FORMAT_UNKNOWN, "tailrace_checkpoint", format);
+}
+
+static bool run(LiteTarget *target, sqlite3_stmt *statement, Error *error)
+{
+    bool has_row = false;
+    return lite_run(target, statement, &has_row, error);
+}
+
+/* SQLite has no lock that outlasts a transaction. A second replicat is fenced off at its first
+ * commit instead, or fences off the first. */
+static bool claim(Target *base, Error *error)
+{
+    LiteTarget *target = lite_target(base);
+    if (!lite_execute(target, own_tables, error))
+        return false;
+    sqlite3_stmt *insert = lite_statement(
+        target, error, "INSERT OR IGNORE INTO tailrace_checkpoint (name, format) VALUES (?, ?)",
+        target->name);
+    if (insert != NULL)
+        sqlite3_bind_int(insert, 2, CHECKPOINT_TABLE_FORMAT);
+    return run(target, insert, error);
+}
+
+static bool reset(Target *base, Error *error)
+{
+    LiteTarget *target = lite_target(base);
+    const char *name = target->name;
+    return run(target,
+               lite_statement(target, error, "DELETE FROM tailrace_table WHERE name = ?", name),
+               error) &&
+           run(target,
+               lite_statement(target, error, "DELETE FROM tailrace_checkpoint WHERE name = ?",
+                              name),
+               error);
+}
+
+static bool begin(Target *target, Error *error)
+{
+    return lite_execute(lite_target(target), "BEGIN IMMEDIATE", error);
+}
+
+static bool commit(Target *base, TrailPosition previous, const TargetCheckpoint *checkpoint,
+                   Error *error)
+{
+    LiteTarget *target = lite_target(base);
+    sqlite3_stmt *move = lite_statement(
+        target, error,
+        "UPDATE tailrace_checkpoint SET source_position = ?2, trail_incarnation = ?3,"
+        " trail_sequence = ?4, trail_offset = ?5, source_commit_time ="
+        " strftime('%Y-%m-%d %H:%M:%f', nullif(?6, 0) / 1e6, 'unixepoch'),"
+        " applied_at = strftime('%Y-%m-%d %H:%M:%f', 'now') WHERE name = ?1"
+        " AND trail_incarnation = ?7 AND trail_sequence = ?8 AND trail_offset = ?9",
+        target->name);
+    if (move == NULL)
+        return false;
+    const Buffer *position = &checkpoint->source_position;
+    const uint64_t numbers[] = {checkpoint->trail.incarnation,
+                                checkpoint->trail.sequence,
+                                checkpoint->trail.offset,
+                                (uint64_t)checkpoint->commit_time_us,
+                                previous.incarnation,
+                                previous.sequence,
+                                previous.offset};
+    sqlite3_bind_text(move, 2, position->size > 0 ? position->data : "", (int)position->size,
+                      SQLITE_STATIC);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sqlite3_bind_int64(move, (int)i + 3, (int64_t)numbers[i]);
+    return run(target, move, error) &&
+           (sqlite3_changes(target->db) == 1 || fail(error, CHECKPOINT_MOVED, target->name)) &&
+           lite_execute(target, "COMMIT", error);
+}
+
+static bool rollback(Target *base, Error *error)
+{
+    /* After some faults SQLite has rolled back by itself. */
+    LiteTarget *target = lite_target(base);
+    return sqlite3_get_autocommit(target->db) || lite_execute(target, "ROLLBACK", error);
+}
+
+static bool settle(Target *target, Error *error)
+{
+    (void)target;
+    (void)error;
+    return true;
+}
+
+static bool execute(Target *base, const char *statement, Error *error)
+{
+    if (lite_execute(lite_target(base), statement, error))
+        return true;
+    if (error->id == MESSAGE_DATABASE_FAILED || error->id == MESSAGE_TARGET_REFUSED)
+        fail(error, TARGET_DDL_FAILED, error->text, statement);
+    return false;
+}
+
+static bool drop_table(Target *base, TableName name, Error *error)
+{
+    LiteTarget *target = lite_target(base);
+    buffer_set_text(&target->sql, "DROP TABLE ");
+    lite_add_name(&target->sql, name.name);
+    return execute(base, buffer_text(&target->sql), error);
+}
+
+static bool recall_table(Target *base, const char *table, Buffer *source, TargetLoad *load,
+                         Error *error)
+{
+    LiteTarget *target = lite_target(base);
+    sqlite3_stmt *row = lite_statement(
+        target, error,
+        "SELECT source_table, load FROM tailrace_table WHERE name = ? AND target_table = ?",
+        target->name, table);
+    bool found = false;
+    if (!lite_step(target, row, &found, error))
+        return false;
+    buffer_set_text(source, found ? lite_text(row, 0) : "");
+    *load = found ? target_load_parse(lite_text(row, 1)) : TARGET_LOAD_NONE;
+    sqlite3_reset(row);
+    return true;
+}
+
+static bool remember_table(Target *base, const char *table, const char *source, TargetLoad load,
+                           Error *error)
+{
+    LiteTarget *target = lite_target(base);
+    return run(target,
+               lite_statement(target, error, "REPLACE INTO tailrace_table VALUES (?, ?, ?, ?)",
+                              target->name, table, source, target_load_name(load)),
+               error);
+}
+
+const TargetDriver sqlite_target = {
+    .ignores_case = true,
+    .open = open_target,
+    .close = close_target,
+    .preflight = preflight,
+    .preflight_drop = preflight_drop,
+    .find_table = find_table,
+    .plan_table = lite_plan_table,
+    .read_checkpoint = read_checkpoint,
+    .bind = lite_bind_table,
+    .unbind = lite_unbind_table,
+    .claim = claim,
+    .reset = reset,
+    .begin = begin,
+    .commit = commit,
+    .rollback = rollback,
+    .settle = settle,
+    .execute = execute,
+    .drop_table = drop_table,
+    .recall_table = recall_table,
+    .remember_table = remember_table,
+    .load = lite_load,
+    .insert = lite_insert,
+    .update = lite_update,
+    .remove = lite_remove,
+    .update_one = lite_update_one,
+    .clear = lite_clear,
+};

@@ -1,0 +1,150 @@
+#include "drivers/target.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+void table_plan_add(TablePlan *plan, const char ***list, size_t *count, Buffer *text)
+{
+    *ARENA_PUSH(&plan->arena, *list, *count) = arena_text(&plan->arena, buffer_text(text));
+    buffer_free(text);
+}
+
+void table_plan_omit(TablePlan *plan, const char *format, ...)
+{
+    char text[ERROR_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    *ARENA_PUSH(&plan->arena, plan->omissions, plan->omission_count) =
+        arena_text(&plan->arena, text);
+}
+
+void table_plan_start(TablePlan *plan, const TableDef *source)
+{
+    plan->column_types = arena_new(&plan->arena, source->column_count, sizeof(char *));
+    if (source->partitioned)
+        table_plan_omit(plan, "partitioning: all rows go into one table");
+    for (size_t i = 0; i < source->column_count; i++) {
+        const Column *column = &source->columns[i];
+        if (column->default_expression != NULL)
+            table_plan_omit(plan, "default of column %s", column->name);
+        if (column->identity != NULL)
+            table_plan_omit(plan, "identity of column %s: its values are copied", column->name);
+    }
+    for (size_t i = 0; i < source->index_count; i++) {
+        if (source->indexes[i].special != NULL)
+            table_plan_omit(plan, "index %s: %s", source->indexes[i].name,
+                            source->indexes[i].special);
+    }
+    for (size_t i = 0; i < source->foreign_key_count; i++)
+        table_plan_omit(plan, "foreign key %s", source->foreign_keys[i].name);
+    for (size_t i = 0; i < source->check_count; i++)
+        table_plan_omit(plan, "check %s", source->checks[i].name);
+}
+
+bool table_plan_omit_expression(TablePlan *plan, const TableDef *source, const Column *column)
+{
+    if (!column->unlogged) {
+        table_plan_omit(plan, "expression of column %s: its values are copied", column->name);
+        return true;
+    }
+    table_plan_omit(plan, "generated column %s", column->name);
+    findings_add(&plan->findings, GENERATED_NOT_CARRIED, column->name, source->label);
+    return false;
+}
+
+bool table_plan_keeps_index(TablePlan *plan, const Index *index, const char *methods)
+{
+    if (index->method != NULL && index->special == NULL &&
+        !text_in_list(index->method, strlen(index->method), methods)) {
+        table_plan_omit(plan, "index %s: the target has no method %s", index->name, index->method);
+        return false;
+    }
+    for (size_t i = 0; i < index->part_count; i++) {
+        if (plan->column_types[index->parts[i].column] == NULL) {
+            table_plan_omit(plan, "index %s: a column of it is left out", index->name);
+            return false;
+        }
+    }
+    return index->part_count > 0;
+}
+
+bool table_plan_needs_key_index(TablePlan *plan, const TableDef *source, Index *index)
+{
+    for (size_t i = 0; i < source->index_count; i++) {
+        if (table_def_index_is_key(source, &source->indexes[i]))
+            return false;
+    }
+    *index = (Index){0};
+    for (size_t i = 0; i < source->key_count; i++)
+        ARENA_PUSH(&plan->arena, index->parts, index->part_count)->column = source->key[i];
+    return source->key_count > 0;
+}
+
+void table_plan_free(TablePlan *plan)
+{
+    findings_free(&plan->findings);
+    arena_free(&plan->arena);
+    *plan = (TablePlan){0};
+}
+
+void target_table_init(TargetTable *table, const TableDef *source, const char *label)
+{
+    table->source = source;
+    table->label = arena_text(&table->arena, label);
+    table->stored = arena_new(&table->arena, source->column_count, sizeof(bool));
+}
+
+void target_table_set_limit(TargetTable *table, size_t column, TypeLimit limit)
+{
+    if (limit.characters == TYPE_UNBOUNDED && limit.scale == TYPE_UNBOUNDED)
+        return;
+    if (table->limits == NULL) {
+        table->limits = arena_new(&table->arena, table->source->column_count, sizeof(TypeLimit));
+        for (size_t i = 0; i < table->source->column_count; i++)
+            table->limits[i] = TYPE_NO_LIMIT;
+    }
+    table->limits[column] = limit;
+}
+
+void target_table_lacks(const TargetTable *table, size_t column, Findings *findings)
+{
+    const Column *lacking = &table->source->columns[column];
+    if (table_def_in_key(table->source, column))
+        findings_add(findings, TARGET_KEY_COLUMN_MISSING, table->label, lacking->name);
+    else if (!lacking->unlogged)
+        findings_add(findings, TARGET_COLUMN_MISSING, table->label, lacking->name);
+}
+
+bool target_table_matches(const TargetTable *table, size_t column)
+{
+    return table->source->key_count > 0 ? table_def_in_key(table->source, column)
+                                        : table->stored[column];
+}
+
+bool target_check_row_count(const char *label, ChangeKind kind, uint64_t expected,
+                            uint64_t affected, Error *error)
+{
+    return affected == expected ||
+           fail(error, ROW_COUNT_WRONG, change_kind_name(kind), affected, label, expected);
+}
+
+static const char *const load_names[] = {"none", "created", "was empty", "among others"};
+
+const char *target_load_name(TargetLoad load)
+{
+    return load_names[load];
+}
+
+TargetLoad target_load_parse(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(load_names); i++) {
+        if (text_equal(name, load_names[i]))
+            return (TargetLoad)i;
+    }
+    return TARGET_LOAD_AMONG_OTHERS; /* the one that never lets us delete a row */
+}

@@ -1,0 +1,191 @@
+/* What a database target's driver offers. A driver's own structures begin with the ones declared
+ * here. It may send a change without waiting for the outcome, so the error of one call can come
+ * from a later one; `settle` and `commit` wait for all. */
+#pragma once
+
+#include "base/findings.h"
+#include "model/change.h"
+#include "trail/trail.h"
+
+typedef struct TargetDriver TargetDriver;
+
+typedef struct {
+    const TargetDriver *driver;
+    const char *instance; /* see Source; NULL for an engine that is never a source */
+} Target;
+
+typedef struct {
+    const char *url;
+    const char *name; /* the row of the checkpoint table */
+    bool read_only;
+} TargetOptions;
+
+enum {
+    CHECKPOINT_TABLE_FORMAT = 1,
+};
+
+typedef struct {
+    TrailPosition trail; /* incarnation 0 if nothing has been applied */
+    Buffer source_position;
+    int64_t commit_time_us;
+} TargetCheckpoint;
+
+/* What the target remembers of a table's load, from its LOAD_BEGIN to its LOAD_END. */
+typedef enum {
+    TARGET_LOAD_NONE,
+    TARGET_LOAD_CREATED,      /* into a table that we made, and whose indexes are still to come */
+    TARGET_LOAD_WAS_EMPTY,    /* into an empty one, so that all its rows are the load's */
+    TARGET_LOAD_AMONG_OTHERS, /* into one that had rows */
+} TargetLoad;
+
+/* How a source's table is to be made in the target, and what that leaves out. */
+typedef struct {
+    const char **column_types; /* for each column; NULL for one that is left out */
+    const char **creation;     /* statements that come before the rows */
+    size_t creation_count;
+    const char **completion; /* and after them */
+    size_t completion_count;
+    const char **omissions; /* what is not carried, in words */
+    size_t omission_count;
+    Findings findings; /* what stands in the way, or the user should be warned of */
+    Arena arena;
+} TablePlan;
+
+/* Where a table goes. User types follow their schema's mapping, as tables do. */
+typedef struct {
+    TableName name;
+    const char *(*map_schema)(const void *context, const char *schema);
+    const void *context;
+} Placement;
+
+typedef struct {
+    bool exists;
+    bool has_rows;
+} TargetPresence;
+
+/* A source's table, bound to a table that exists in the target. */
+typedef struct {
+    const TableDef *source;
+    const char *label;
+    bool *stored;      /* for each of the source's columns: whether the target takes its values */
+    TypeLimit *limits; /* for each; NULL if no column has any */
+    bool has_triggers; /* ones that fire, and so must see each change in its turn */
+    bool has_own_columns;
+    bool has_other_unique_keys;
+    bool key_is_indexed;
+    Arena arena;
+} TargetTable;
+
+typedef struct {
+    const Value *const *rows;
+    size_t count;
+} RowSet;
+
+struct TargetDriver {
+    bool has_schemas;
+    bool ignores_case; /* in names */
+
+    Target *(*open)(const TargetOptions *options, Error *error);
+    void (*close)(Target *target);
+
+    /* These change nothing. `preflight_drop` checks that the tables can be dropped together. */
+    bool (*preflight)(Target *target, Findings *findings, Error *error);
+    bool (*preflight_drop)(Target *target, const TableName *names, size_t count, Findings *findings,
+                           Error *error);
+    bool (*find_table)(Target *target, TableName name, TargetPresence *presence, Error *error);
+    bool (*plan_table)(Target *target, const TableDef *source, const Placement *placement,
+                       TablePlan *plan, Error *error);
+    bool (*read_checkpoint)(Target *target, TargetCheckpoint *checkpoint, Error *error);
+
+    /* Yields a table even if `findings` gains problems; it must then be unbound unused. */
+    TargetTable *(*bind)(Target *target, const TableDef *source, TableName name, Findings *findings,
+                         Error *error);
+
+    /* Only with nothing of the table unsettled, or just before `close`. */
+    void (*unbind)(Target *target, TargetTable *table);
+
+    /* Shuts out every other replicat of this name, and makes Tailrace's own tables. */
+    bool (*claim)(Target *target, Error *error);
+
+    /* Forgets this name's checkpoint and tables, for a fresh start. */
+    bool (*reset)(Target *target, Error *error);
+
+    /* `commit` moves the checkpoint in the same transaction as the data, and fails unless it
+     * still stood at `previous`. When it returns, both are durable. */
+    bool (*begin)(Target *target, Error *error);
+    bool (*commit)(Target *target, TrailPosition previous, const TargetCheckpoint *checkpoint,
+                   Error *error);
+    bool (*rollback)(Target *target, Error *error);
+    bool (*settle)(Target *target, Error *error);
+
+    /* The rest run inside a transaction. */
+    bool (*execute)(Target *target, const char *planned_statement, Error *error);
+    bool (*drop_table)(Target *target, TableName name, Error *error);
+
+    /* What is remembered of each table that we feed: from which of the source's, and its load.
+     * `source` is left empty for a table that is not known. */
+    bool (*recall_table)(Target *target, const char *table, Buffer *source, TargetLoad *load,
+                         Error *error);
+    bool (*remember_table)(Target *target, const char *table, const char *source, TargetLoad load,
+                           Error *error);
+
+    /* Each row must affect exactly one row of the target, else the error is of KIND_REJECTED. In
+     * a set, no key comes twice, and all rows have the same columns unchanged. `load` is `insert`
+     * for one row of very many. */
+    bool (*load)(Target *target, TargetTable *table, const Value *row, Error *error);
+    bool (*insert)(Target *target, TargetTable *table, RowSet rows, Error *error);
+    bool (*update)(Target *target, TargetTable *table, RowSet rows, Error *error);
+    bool (*remove)(Target *target, TargetTable *table, RowSet rows, Error *error);
+
+    /* Updates the row that `before` identifies, even to another key. */
+    bool (*update_one)(Target *target, TargetTable *table, const Value *before, const Value *after,
+                       Error *error);
+
+    /* Removes all rows. Unless `abrupt`, readers that began earlier still see them. */
+    bool (*clear)(Target *target, TargetTable *table, bool abrupt, Error *error);
+};
+
+/* For drivers: what all of them do alike. */
+
+void table_plan_add(TablePlan *plan, const char ***list, size_t *count, Buffer *text);
+void table_plan_omit(TablePlan *plan, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Begins a plan with what no created table gets, because it would act a second time on replicated
+ * rows or refuse them: defaults, identities, foreign keys, checks; and indexes that are not plain.
+ */
+void table_plan_start(TablePlan *plan, const TableDef *source);
+
+/* Notes a generated column whose expression cannot be carried. Returns whether the column can be
+ * kept all the same, as an ordinary one that takes the logged values. */
+bool table_plan_omit_expression(TablePlan *plan, const TableDef *source, const Column *column);
+
+/* Whether the index can be made, once the columns are planned; if not, notes that. `methods` lists
+ * those that the target has beside the ordinary one. */
+bool table_plan_keeps_index(TablePlan *plan, const Index *index, const char *methods);
+
+/* Rows must be found by their key. If no plain index serves, fills in a nameless one that does. */
+bool table_plan_needs_key_index(TablePlan *plan, const TableDef *source, Index *index);
+
+void table_plan_free(TablePlan *plan);
+
+void target_table_init(TargetTable *table, const TableDef *source, const char *label);
+void target_table_set_limit(TargetTable *table, size_t column, TypeLimit limit);
+
+/* Reports a source column that the target's table lacks. */
+void target_table_lacks(const TargetTable *table, size_t column, Findings *findings);
+
+/* Whether an update to `after` sets the column. */
+static inline bool target_table_sets(const TargetTable *table, const Value *after, size_t column)
+{
+    return table->stored[column] && value_is_known(after[column]);
+}
+
+/* Whether the column is among those by which a row is found. */
+bool target_table_matches(const TargetTable *table, size_t column);
+
+bool target_check_row_count(const char *label, ChangeKind kind, uint64_t expected,
+                            uint64_t affected, Error *error);
+
+const char *target_load_name(TargetLoad load);
+TargetLoad target_load_parse(const char *name);

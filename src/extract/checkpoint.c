@@ -1,0 +1,172 @@
+#include "extract/checkpoint.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "base/crash_point.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "model/table_def_json.h"
+
+enum {
+    CHECKPOINT_FORMAT = 1,
+    CHECKSUM_LINE_SIZE = 17,
+    LARGEST_CHECKPOINT = 1024 * 1024 * 1024,
+};
+
+static const char *const stage_names[] = {"undefined", "pending", "loading", "live"};
+
+static void format_checksum(const char *data, size_t size, char line[CHECKSUM_LINE_SIZE + 1])
+{
+    snprintf(line, CHECKSUM_LINE_SIZE + 1, "%016" PRIx64 "\n", XXH3_64bits(data, size));
+}
+
+static void write_table(CapturedTable *table, Buffer *out)
+{
+    json_t *json = json_object();
+    json_put_text(json, "stage", stage_names[table->stage]);
+    if (table_is_spooled(table)) {
+        Buffer key = {0};
+        buffer_add_hex(&key, table->next_key.data, table->next_key.size);
+        json_put_number(json, "load_id", (int64_t)table->load_id);
+        json_put_number(json, "rows", (int64_t)table->rows);
+        json_put_number(json, "expected_rows", (int64_t)table->expected_rows);
+        json_put_text(json, "snapshot", buffer_text(&table->snapshot));
+        json_put_text(json, "next_key", buffer_text(&key));
+        json_put_flag(json, "all_read", table->all_read);
+        json_put_number(json, "spool_size", (int64_t)side_file_size(table->spool));
+        buffer_free(&key);
+    }
+    json_move_to_buffer(json, out);
+    buffer_format(out, "\n%s\n", table->def_text);
+}
+
+/* A spool must be on disk before a checkpoint counts on it. One whose LOAD_END is in the durable
+ * trail is never read again. */
+static bool settle_spool(CapturedTable *table, Error *error)
+{
+    if (table->spool == NULL)
+        return true;
+    if (table_is_spooled(table))
+        return side_file_sync(table->spool, error);
+    bool ok = file_remove(table->spool->path, error);
+    side_file_free(table->spool);
+    table->spool = NULL;
+    return ok;
+}
+
+bool checkpoint_write(ExtractState *state, Error *error)
+{
+    for (size_t i = 0; i < state->table_count; i++) {
+        if (!settle_spool(state->tables[i], error))
+            return false;
+    }
+    crash_point("before-checkpoint");
+
+    json_t *json = json_object();
+    json_put_number(json, "format", CHECKPOINT_FORMAT);
+    json_put_text(json, "source", buffer_text(&state->identity));
+    json_put_text(json, "position", buffer_text(&state->position));
+    json_put_text(json, "emitted", buffer_text(&state->emitted));
+    json_put_text(json, "start_at", buffer_text(&state->start_at));
+    trail_position_put(json, "trail", state->trail);
+    json_object_set(json, "source_state", state->source_state);
+
+    Buffer text = {0};
+    json_move_to_buffer(json, &text);
+    buffer_add_char(&text, '\n');
+    for (size_t i = 0; i < state->table_count; i++)
+        write_table(state->tables[i], &text);
+    char checksum[CHECKSUM_LINE_SIZE + 1];
+    format_checksum(text.data, text.size, checksum);
+    buffer_add_text(&text, checksum);
+
+    bool ok = file_replace(state->group->checkpoint_path, &text, FILE_DURABLE, error);
+    buffer_free(&text);
+    return ok;
+}
+
+static json_t *read_line(Cursor *in)
+{
+    const char *end = memchr(in->next, '\n', in->left);
+    size_t size = end != NULL ? (size_t)(end - in->next) + 1 : in->left;
+    return json_loadb(cursor_bytes(in, size), size, 0, NULL);
+}
+
+static void read_text(const json_t *json, const char *name, Buffer *out)
+{
+    const char *text = json_get_text(json, name);
+    buffer_set_text(out, text != NULL ? text : "");
+}
+
+static void read_progress(ExtractState *state, CapturedTable *table, const json_t *json)
+{
+    table->load_id = (uint64_t)json_get_number(json, "load_id");
+    table->rows = (uint64_t)json_get_number(json, "rows");
+    table->expected_rows = (uint64_t)json_get_number(json, "expected_rows");
+    table->all_read = json_get_flag(json, "all_read");
+    read_text(json, "snapshot", &table->snapshot);
+    const char *hex = json_get_text(json, "next_key");
+    for (; hex != NULL && hex[0] != '\0' && hex[1] != '\0'; hex += 2)
+        buffer_add_char(&table->next_key, (char)strtol((char[]){hex[0], hex[1], '\0'}, NULL, 16));
+    state_open_spool(state, table, (uint64_t)json_get_number(json, "spool_size"));
+}
+
+static bool read_table(ExtractState *state, Cursor *in)
+{
+    json_t *progress = read_line(in);
+    json_t *definition = read_line(in);
+    size_t stage = 0;
+    while (stage < COUNT_OF(stage_names) &&
+           !text_equal(json_get_text(progress, "stage"), stage_names[stage]))
+        stage++;
+    TableDef *def = stage < COUNT_OF(stage_names) ? table_def_from_json(definition) : NULL;
+    if (def != NULL) {
+        CapturedTable *table = state_add_table(state, def, (TableStage)stage);
+        if (table_is_spooled(table))
+            read_progress(state, table, progress);
+    }
+    json_decref(progress);
+    json_decref(definition);
+    return def != NULL;
+}
+
+static bool parse(ExtractState *state, const Buffer *text, Error *error)
+{
+    const char *path = state->group->checkpoint_path;
+    size_t size = text->size >= CHECKSUM_LINE_SIZE ? text->size - CHECKSUM_LINE_SIZE : 0;
+    char checksum[CHECKSUM_LINE_SIZE + 1];
+    format_checksum(text->data, size, checksum);
+    if (size == 0 || memcmp(checksum, text->data + size, CHECKSUM_LINE_SIZE) != 0)
+        return fail(error, STATE_DAMAGED, path, (uint64_t)size);
+
+    Cursor in = cursor_over(text->data, size);
+    json_t *json = read_line(&in);
+    int64_t format = json_get_number(json, "format");
+    read_text(json, "source", &state->identity);
+    read_text(json, "position", &state->position);
+    read_text(json, "emitted", &state->emitted);
+    read_text(json, "start_at", &state->start_at);
+    state->trail = trail_position_get(json, "trail");
+    state->source_state = json_incref(json_object_get(json, "source_state"));
+    json_decref(json);
+    if (format != CHECKPOINT_FORMAT)
+        return fail(error, FORMAT_UNKNOWN, path, format);
+
+    while (in.left > 0) {
+        if (!read_table(state, &in))
+            return fail(error, STATE_DAMAGED, path, (uint64_t)(size - in.left));
+    }
+    return true;
+}
+
+bool checkpoint_read(ExtractState *state, Error *error)
+{
+    Buffer text = {0};
+    bool ok = file_read_whole(state->group->checkpoint_path, LARGEST_CHECKPOINT, &text, error) &&
+              parse(state, &text, error);
+    buffer_free(&text);
+    return ok;
+}

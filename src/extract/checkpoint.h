@@ -1,0 +1,10 @@
+/* An extract's checkpoint file. It is lines of JSON: the positions, then two lines a table (its
+ * progress and its definition). The last line is the XXH3-64 of all before it. */
+#pragma once
+
+#include "extract/state.h"
+
+bool checkpoint_read(ExtractState *state, Error *error);
+
+/* The trail must be durable up to `state->trail` already. */
+bool checkpoint_write(ExtractState *state, Error *error);

@@ -1,0 +1,60 @@
+/* What the parts of a running extract share, and the writing that they all do. */
+#pragma once
+
+#include "deployment/runner.h"
+#include "drivers/source.h"
+#include "extract/loader.h"
+#include "extract/state.h"
+#include "trail/writer.h"
+
+typedef struct {
+    Run *run;
+    const Params *params;
+    SourceOptions source_options;
+    Source *source;
+    const SourceDriver *driver;
+    TrailWriter *trail;
+    ExtractState state;
+
+    bool in_source_transaction;
+    bool in_trail_transaction;
+    bool changed_since_checkpoint;
+    int64_t synced_at_ms;
+    int64_t next_checkpoint_ms;
+    int64_t next_catalog_check_ms;
+    bool catalog_was_locked; /* the last check had to be put off */
+
+    /* A changed definition was found in the catalog. What came before it is still delivered, so
+     * the extract stops only when it has read up to where the change was found. */
+    Buffer stop_position;
+    Error stop_reason;
+
+    Loader *loader;
+    bool loader_reading;
+    bool load_held_back;
+    int64_t next_backlog_check_ms;
+} Extract;
+
+/* Whether the log has been read up to `position`. */
+bool extract_has_reached(Extract *extract, const char *position);
+
+/* A transaction of the extract's own, between two of the source's. */
+bool extract_begin_own(Extract *extract, Error *error);
+bool extract_commit_own(Extract *extract, Error *error);
+
+/* Writes a DEFINE or LOAD record, and moves the table's state with it. */
+bool extract_write_stage(Extract *extract, RecordKind kind, CapturedTable *table,
+                         const LoadProgress *progress, Error *error);
+
+bool extract_sync(Extract *extract, Error *error);
+
+/* Syncs if that has not been done for a while, so that a reader can work on a long transaction
+ * while it is being written. Fails once a stop is requested. */
+bool extract_keep_flowing(Extract *extract, Error *error);
+
+/* Only between transactions. */
+bool extract_checkpoint(Extract *extract, Error *error);
+
+/* When periodic work that began at `started_ms` is next due: after `interval_ms`, or later if it
+ * would otherwise take more than a fiftieth of the time. */
+int64_t extract_next_due(int64_t started_ms, int interval_ms);

@@ -1,0 +1,252 @@
+#include "extract/extract.h"
+
+#include "base/clock.h"
+#include "base/crash_point.h"
+#include "base/log.h"
+#include "base/stop.h"
+#include "drivers/registry.h"
+#include "extract/catalog.h"
+#include "extract/load.h"
+#include "extract/start.h"
+
+enum {
+    LOADING_WAIT_MS = 4,
+    CHORES_INTERVAL_MS = 8,
+    ALL_SPOOLS_MEMORY = 16 * 1024 * 1024,
+};
+
+/* The source's transaction that is being read. */
+typedef struct {
+    Extract *extract;
+    Buffer begin; /* the payload of its BEGIN, which is written only if a change follows */
+    uint64_t serial;
+    int64_t commit_time_us;
+    bool for_trail; /* the trail does not have it yet */
+    CapturedTable *last_table;
+    uint64_t spooled_in_memory;
+    bool replaying; /* some transactions may still be in the trail already, or before the start */
+} Stream;
+
+static void take_begin(Stream *stream, const Transaction *transaction)
+{
+    Extract *extract = stream->extract;
+    ExtractState *state = &extract->state;
+    if (stream->replaying)
+        stream->replaying =
+            extract->driver->reached(buffer_text(&state->emitted), transaction->position) ||
+            (state->start_at.size > 0 &&
+             extract->driver->reached(buffer_text(&state->start_at), transaction->position));
+    stream->for_trail = !stream->replaying;
+    stream->serial++;
+    stream->commit_time_us = transaction->commit_time_us;
+    buffer_clear(&stream->begin);
+    record_encode(&(Record){.kind = RECORD_BEGIN, .transaction = *transaction}, &stream->begin);
+    extract->in_source_transaction = true;
+}
+
+static Frame begin_frame(const Stream *stream)
+{
+    return (Frame){RECORD_BEGIN, stream->begin.data, stream->begin.size};
+}
+
+static bool spool_change(Stream *stream, CapturedTable *table, const Record *record, Error *error)
+{
+    uint64_t size = side_file_size(table->spool);
+    Frame begin = begin_frame(stream);
+    if ((table->spooled_transaction != stream->serial &&
+         !side_file_append_frame(table->spool, &begin, error)) ||
+        !side_file_append(table->spool, record, error))
+        return false;
+    table->spooled_transaction = stream->serial;
+
+    stream->spooled_in_memory += side_file_size(table->spool) - size;
+    if (stream->spooled_in_memory < ALL_SPOOLS_MEMORY)
+        return true;
+    stream->spooled_in_memory = 0;
+    const ExtractState *state = &stream->extract->state;
+    for (size_t i = 0; i < state->table_count; i++) {
+        if (table_is_spooled(state->tables[i]) && !side_file_unload(state->tables[i]->spool, error))
+            return false;
+    }
+    return true;
+}
+
+static bool take_change(Stream *stream, const Change *change, Error *error)
+{
+    Extract *extract = stream->extract;
+    if (stream->last_table == NULL || stream->last_table->def != change->table)
+        stream->last_table = state_find_table(&extract->state, change->table->id);
+    Record record = {.kind = RECORD_CHANGE, .table = change->table, .change = *change};
+    if (table_is_spooled(stream->last_table))
+        return spool_change(stream, stream->last_table, &record, error);
+    if (!stream->for_trail)
+        return true;
+
+    Frame begin = begin_frame(stream);
+    if (!extract->in_trail_transaction &&
+        !trail_writer_append_frame(extract->trail, NULL, &begin, error))
+        return false;
+    extract->in_trail_transaction = true;
+    extract->run->status.counts.changes[change->kind]++;
+    crash_point("change-captured");
+    return trail_writer_append(extract->trail, &record, error);
+}
+
+static void advance_to(Extract *extract, const char *position)
+{
+    buffer_set_text(&extract->state.position, position);
+    extract->changed_since_checkpoint = true;
+}
+
+static bool take_commit(Stream *stream, const char *position, Error *error)
+{
+    Extract *extract = stream->extract;
+    GroupStatus *status = &extract->run->status;
+    if (extract->in_trail_transaction) {
+        Record commit = {.kind = RECORD_COMMIT, .position = position};
+        if (!trail_writer_append(extract->trail, &commit, error))
+            return false;
+        buffer_set_text(&extract->state.emitted, position);
+        status->counts.transactions++;
+        status->commit_time_us = stream->commit_time_us;
+    }
+    extract->in_trail_transaction = extract->in_source_transaction = false;
+    advance_to(extract, position);
+    return true;
+}
+
+static bool take_event(Stream *stream, const SourceEvent *event, Error *error)
+{
+    switch (event->kind) {
+    case SOURCE_BEGIN:
+        take_begin(stream, &event->transaction);
+        return true;
+    case SOURCE_CHANGE:
+        return take_change(stream, &event->change, error);
+    case SOURCE_COMMIT:
+        return take_commit(stream, event->position, error);
+    case SOURCE_PROGRESS:
+    case SOURCE_RELEASE_DUE:
+        advance_to(stream->extract, event->position);
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool checkpoint_and_release(Extract *extract, Error *error)
+{
+    return extract_checkpoint(extract, error) &&
+           extract->driver->release(extract->source, buffer_text(&extract->state.position), error);
+}
+
+/* Recovery reads from the checkpoint's file on, so that one stays too. */
+static bool purge(Extract *extract, uint64_t *purged_below, Error *error)
+{
+    TrailPosition own = extract->state.trail;
+    TrailPosition applied;
+    if (!extract->params->purge || own.sequence <= *purged_below ||
+        !status_slowest_consumer(extract->run->group, own.incarnation, &applied))
+        return true;
+    *purged_below = applied.sequence < own.sequence ? applied.sequence : own.sequence;
+    return trail_keep_only(extract->run->group->trail, *purged_below, UINT64_MAX, error);
+}
+
+static bool is_done(Extract *extract)
+{
+    return extract->run->once && extract->state.unfinished_count == 0 &&
+           extract->stop_position.size == 0 &&
+           extract_has_reached(extract, buffer_text(&extract->run->once_goal));
+}
+
+/* All that is done between the source's transactions. */
+static bool do_chores(Extract *extract, bool release_due, uint64_t *purged_below, Error *error)
+{
+    if (extract->stop_position.size > 0 &&
+        extract_has_reached(extract, buffer_text(&extract->stop_position))) {
+        *error = extract->stop_reason;
+        return false;
+    }
+    if (clock_ms() >= extract->next_catalog_check_ms &&
+        !(catalog_check(extract, error) && purge(extract, purged_below, error)))
+        return false;
+    if (!load_advance(extract, error))
+        return false;
+    release_due |= extract->changed_since_checkpoint && clock_ms() >= extract->next_checkpoint_ms;
+    return !release_due || checkpoint_and_release(extract, error);
+}
+
+static bool follow(Stream *stream, Error *error)
+{
+    Extract *extract = stream->extract;
+    GroupStatus *status = &extract->run->status;
+    uint64_t purged_below = 0;
+    int64_t next_chores_ms = 0;
+    int wait_ms = 0;
+    for (;;) {
+        SourceEvent event;
+        if (!extract->driver->read(extract->source, wait_ms, &event, error) ||
+            !take_event(stream, &event, error))
+            return false;
+
+        bool quiet = event.kind == SOURCE_IDLE || event.kind == SOURCE_RELEASE_DUE;
+        if (!extract->in_source_transaction && (quiet || clock_ms() >= next_chores_ms)) {
+            if (event.kind == SOURCE_COMMIT || wait_ms > 0)
+                status->lag_ms = quiet ? 0 : (clock_wall_us() - stream->commit_time_us) / 1000;
+            if (!do_chores(extract, event.kind == SOURCE_RELEASE_DUE, &purged_below, error))
+                return false;
+            if (is_done(extract))
+                return !extract->changed_since_checkpoint || checkpoint_and_release(extract, error);
+            next_chores_ms = clock_ms() + CHORES_INTERVAL_MS;
+        }
+
+        /* We wait for the source only with everything on disk: one sync serves all that came. */
+        if (quiet ? !(extract_sync(extract, error) && stop_check(error))
+                  : !extract_keep_flowing(extract, error))
+            return false;
+        wait_ms = !quiet ? 0 : extract->state.unfinished_count > 0 ? LOADING_WAIT_MS : STOP_POLL_MS;
+    }
+}
+
+/* Hands on the whole transactions that have been read, and tells readers not to wait for the rest
+ * of an open one. Whatever fails here is made good by the next start. */
+static void leave_in_order(Extract *extract, const Error *reason)
+{
+    Error ignored;
+    if (reason->id == MESSAGE_FILE_FAILED || reason->id == MESSAGE_DISK_FULL ||
+        reason->id == MESSAGE_RECORD_TOO_LARGE)
+        return;
+    if (extract->in_trail_transaction &&
+        !trail_writer_append(extract->trail, &(Record){.kind = RECORD_ABORT}, &ignored))
+        return;
+    bool between = !extract->in_trail_transaction && !extract->in_source_transaction;
+    if (extract_sync(extract, &ignored) && between && error_kind(reason) == KIND_STOPPED)
+        checkpoint_and_release(extract, &ignored);
+}
+
+bool extract_attempt(Run *run, Error *error)
+{
+    Extract extract = {
+        .run = run,
+        .params = &run->group->params,
+        .source_options = extract_source_options(run->group),
+    };
+    Stream stream = {.extract = &extract, .replaying = true};
+    state_init(&extract.state, run->group);
+
+    bool started = extract_start(&extract, error);
+    bool ok = started && follow(&stream, error);
+    if (started && !ok)
+        leave_in_order(&extract, error);
+    if (extract.state.position.size > 0 && extract.source != NULL &&
+        (ok || error_kind(error) == KIND_STOPPED || error->id == MESSAGE_DEFINITION_CHANGED))
+        log_message(HOLD_REMAINS, extract.source->holder);
+
+    loader_free(extract.loader);
+    registry_close_source(extract.source);
+    trail_writer_close(extract.trail);
+    state_free(&extract.state);
+    buffer_free(&extract.stop_position);
+    buffer_free(&stream.begin);
+    return ok;
+}

@@ -1,0 +1,137 @@
+#include "extract/state.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "model/table_def_json.h"
+
+enum {
+    SPOOL_MEMORY = 256 * 1024,
+};
+
+void state_init(ExtractState *state, const Group *group)
+{
+    *state = (ExtractState){.group = group};
+}
+
+static void free_table(CapturedTable *table)
+{
+    table_def_free(table->def);
+    free(table->def_text);
+    buffer_free(&table->snapshot);
+    buffer_free(&table->next_key);
+    side_file_free(table->spool);
+    free(table);
+}
+
+void state_free(ExtractState *state)
+{
+    for (size_t i = 0; i < state->table_count; i++)
+        free_table(state->tables[i]);
+    free(state->tables);
+    map_free(&state->by_id);
+    buffer_free(&state->identity);
+    buffer_free(&state->position);
+    buffer_free(&state->emitted);
+    buffer_free(&state->start_at);
+    json_decref(state->source_state);
+    side_file_free(state->uncommitted);
+    record_decoder_free(&state->decoder);
+}
+
+CapturedTable *state_add_table(ExtractState *state, TableDef *def, TableStage stage)
+{
+    Buffer text = {0};
+    json_move_to_buffer(table_def_to_json(def), &text);
+    CapturedTable *table = memory_new(1, sizeof(CapturedTable));
+    *table = (CapturedTable){def, memory_text(buffer_text(&text)), .stage = stage};
+    buffer_free(&text);
+
+    state->tables = memory_grow(state->tables, state->table_count, sizeof(CapturedTable *));
+    state->tables[state->table_count++] = table;
+    map_put_id(&state->by_id, (uint64_t)def->id, table);
+    state->unfinished_count += stage != STAGE_LIVE;
+    return table;
+}
+
+bool state_remove_table(ExtractState *state, size_t index, Error *error)
+{
+    /* Should we crash before the next checkpoint, the table is removed again, spool or none. */
+    CapturedTable *table = state->tables[index];
+    bool ok = table->spool == NULL || file_remove(table->spool->path, error);
+    map_put_id(&state->by_id, (uint64_t)table->def->id, NULL);
+    state->unfinished_count -= table->stage != STAGE_LIVE;
+    state->table_count--;
+    memmove(&state->tables[index], &state->tables[index + 1],
+            (state->table_count - index) * sizeof(CapturedTable *));
+    free_table(table);
+    return ok;
+}
+
+CapturedTable *state_find_table(const ExtractState *state, int64_t id)
+{
+    return map_get_id(&state->by_id, (uint64_t)id);
+}
+
+void state_open_spool(ExtractState *state, CapturedTable *table, uint64_t durable_size)
+{
+    char *path = memory_format("%s/%" PRId64, state->group->spool_directory, table->def->id);
+    table->spool = side_file_new_spool(path, durable_size, SPOOL_MEMORY);
+    free(path);
+}
+
+void state_apply(ExtractState *state, const Record *record)
+{
+    CapturedTable *table = state_find_table(state, record->table->id);
+    if (table == NULL || table->stage == STAGE_LIVE)
+        return;
+    if (record->kind == RECORD_DEFINE || record->kind == RECORD_LOAD_END) {
+        table->stage = STAGE_LIVE;
+        state->unfinished_count--;
+    } else if (record->kind == RECORD_LOAD_BEGIN || record->kind == RECORD_LOAD_CHUNK) {
+        table->stage = STAGE_LOADING;
+        table->load_id = record->load.id;
+        table->rows = record->load.rows;
+        table->all_read = record->load.complete;
+        buffer_set_text(&table->snapshot, record->load.snapshot);
+        buffer_clear(&table->next_key);
+        buffer_add(&table->next_key, record->load.next_key.data, record->load.next_key.size);
+    }
+}
+
+static void replay_commit(ExtractState *state)
+{
+    Frame frame;
+    Record record;
+    while (side_file_next(state->uncommitted, &frame, &(Error){0}) == FRAME_READ) {
+        if (record_decode(&state->decoder, &frame, &record))
+            state_apply(state, &record);
+    }
+}
+
+void state_replay(void *context, const Record *record)
+{
+    ExtractState *state = context;
+    if (record->kind == RECORD_COMMIT) {
+        buffer_set_text(&state->emitted, record->position);
+        if (state->uncommitted != NULL)
+            replay_commit(state);
+    }
+    if (record->kind == RECORD_COMMIT || record->kind == RECORD_ABORT) {
+        side_file_free(state->uncommitted);
+        state->uncommitted = NULL;
+    }
+
+    bool moves_stage = record->kind == RECORD_DEFINE || record->kind == RECORD_LOAD_BEGIN ||
+                       record->kind == RECORD_LOAD_CHUNK || record->kind == RECORD_LOAD_END;
+    const CapturedTable *table = moves_stage ? state_find_table(state, record->table->id) : NULL;
+    if (table == NULL)
+        return;
+
+    /* These are few, and without a memory limit no I/O can fail. */
+    if (state->uncommitted == NULL)
+        state->uncommitted = side_file_new_spill("", SIZE_MAX);
+    record_decoder_define(&state->decoder, table->def);
+    side_file_append(state->uncommitted, record, &(Error){0});
+}

@@ -1,0 +1,113 @@
+# The layers, from the bottom up. Each may use only those before it.
+sources = files(
+  'base/arena.c',
+  'base/buffer.c',
+  'base/clock.c',
+  'base/crash_point.c',
+  'base/error.c',
+  'base/file.c',
+  'base/findings.c',
+  'base/json.c',
+  'base/log.c',
+  'base/map.c',
+  'base/memory.c',
+  'base/message.c',
+  'base/stop.c',
+  'base/text.c',
+  'base/url.c',
+  'model/change.c',
+  'model/expression.c',
+  'model/table_def.c',
+  'model/table_def_json.c',
+  'model/type.c',
+  'trail/frame.c',
+  'trail/reader.c',
+  'trail/record.c',
+  'trail/side_file.c',
+  'trail/trail.c',
+  'trail/writer.c',
+  'params/lexer.c',
+  'params/params.c',
+  'params/pattern.c',
+  'drivers/registry.c',
+  'drivers/target.c',
+  'mapping/placement.c',
+  'deployment/group.c',
+  'deployment/runner.c',
+  'deployment/status.c',
+  'extract/catalog.c',
+  'extract/checkpoint.c',
+  'extract/context.c',
+  'extract/extract.c',
+  'extract/load.c',
+  'extract/loader.c',
+  'extract/reconcile.c',
+  'extract/spool.c',
+  'extract/start.c',
+  'extract/state.c',
+  'replicat/apply.c',
+  'replicat/fold.c',
+  'replicat/replicat.c',
+  'replicat/routes.c',
+)
+dependencies = [dependency('jansson'), dependency('libxxhash'), dependency('threads')]
+driver_flags = []
+
+libpq = dependency('libpq', required: get_option('postgres'))
+if libpq.found()
+  dependencies += libpq
+  driver_flags += '-DWITH_POSTGRES'
+  sources += files(
+    'drivers/postgres/connection.c',
+    'drivers/postgres/describe.c',
+    'drivers/postgres/log_reader.c',
+    'drivers/postgres/pgoutput.c',
+    'drivers/postgres/pipeline.c',
+    'drivers/postgres/preflight.c',
+    'drivers/postgres/publication.c',
+    'drivers/postgres/slot.c',
+    'drivers/postgres/snapshot.c',
+    'drivers/postgres/source.c',
+    'drivers/postgres/sql.c',
+    'drivers/postgres/survey.c',
+    'drivers/postgres/target.c',
+    'drivers/postgres/target_apply.c',
+    'drivers/postgres/target_bind.c',
+    'drivers/postgres/target_ddl.c',
+    'drivers/postgres/tracking.c',
+    'drivers/postgres/types.c',
+  )
+endif
+
+sqlite3 = dependency('sqlite3', required: get_option('sqlite'))
+if sqlite3.found()
+  dependencies += sqlite3
+  driver_flags += '-DWITH_SQLITE'
+  sources += files(
+    'drivers/sqlite/database.c',
+    'drivers/sqlite/ddl.c',
+    'drivers/sqlite/rows.c',
+    'drivers/sqlite/target.c',
+    'drivers/sqlite/types.c',
+  )
+endif
+
+core = declare_dependency(
+  link_with: static_library('core', sources, c_args: driver_flags, dependencies: dependencies),
+  include_directories: include_directories('.'),
+  dependencies: dependencies)
+
+command_sources = files(
+  'cli/checks.c',
+  'cli/drop.c',
+  'cli/job.c',
+  'cli/main.c',
+  'cli/options.c',
+  'cli/plan.c',
+  'cli/progress.c',
+  'cli/run.c',
+  'cli/status.c',
+  'cli/supervise.c',
+  'cli/sync.c',
+  'cli/trail.c',
+)

@@ -1,0 +1,78 @@
+#include "model/change.h"
+
+enum {
+    DESCRIBED_COLUMNS = 4,
+    DESCRIBED_BYTES = 60,
+};
+
+bool value_equal(Value a, Value b)
+{
+    return a.state == b.state && a.size == b.size &&
+           (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+void row_encode_identity(const TableDef *table, const Value *row, Buffer *out)
+{
+    for (size_t i = 0; i < table->key_count; i++)
+        value_encode(row[table->key[i]], out);
+    for (size_t i = 0; table->key_count == 0 && i < table->column_count; i++)
+        value_encode(row[i], out);
+}
+
+bool row_decode_key(const TableDef *table, const char *identity, size_t size, Value *row)
+{
+    Cursor in = cursor_over(identity, size);
+    for (size_t i = 0; i < table->column_count; i++)
+        row[i] = (Value){.state = VALUE_ABSENT};
+    for (size_t i = 0; i < table->key_count; i++)
+        row[table->key[i]] = value_decode(&in);
+    return !in.failed && in.left == 0;
+}
+
+static void describe_value(const Column *column, Value value, Buffer *out)
+{
+    size_t size = value.size < DESCRIBED_BYTES ? value.size : DESCRIBED_BYTES;
+    if (value.state != VALUE_PRESENT)
+        buffer_add_text(out, value.state == VALUE_NULL ? "NULL" : "?");
+    else if (column->type.logical == TYPE_BINARY)
+        buffer_add_hex(out, value.data, size);
+    else
+        buffer_add(out, value.data, size);
+    if (size < value.size)
+        buffer_add_text(out, "...");
+}
+
+void row_describe(const TableDef *table, const Value *row, Buffer *out)
+{
+    size_t count = table->key_count;
+    if (count == 0)
+        count = table->column_count < DESCRIBED_COLUMNS ? table->column_count : DESCRIBED_COLUMNS;
+    for (int values = 0; values <= 1; values++) {
+        buffer_add_text(out, values ? "=(" : "(");
+        for (size_t i = 0; i < count; i++) {
+            size_t index = table->key_count > 0 ? (size_t)table->key[i] : i;
+            buffer_add_text(out, i > 0 ? ", " : "");
+            if (values)
+                describe_value(&table->columns[index], row[index], out);
+            else
+                buffer_add_text(out, table->columns[index].name);
+        }
+        buffer_add_char(out, ')');
+    }
+}
+
+const char *change_kind_name(ChangeKind kind)
+{
+    static const char *const names[] = {"insert", "update", "delete", "truncate"};
+    return names[kind];
+}
+
+bool change_moves_key(const Change *change)
+{
+    for (size_t i = 0; change->before != NULL && i < change->table->key_count; i++) {
+        int32_t column = change->table->key[i];
+        if (!value_equal(change->before[column], change->after[column]))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,241 @@
+#include "replicat/fold.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum {
+    FOLD_MEMORY = 16 * 1024 * 1024,
+    INDEX_BYTES_PER_ROW = 64,
+};
+
+/* For a keyed table: `removed` if the target's row is to go, and `row` for what is to be there.
+ * For a keyless one, whose rows are told apart by nothing but their values: `row` and `copies`. */
+struct NetChange {
+    NetChange *next;
+    Value *removed;
+    Value *row;
+    int64_t copies; /* to add, or if negative to remove */
+    bool inserted;  /* `row` is new, rather than an update */
+};
+
+static bool has_unchanged(const TargetTable *table, const Value *row)
+{
+    for (size_t i = 0; i < table->source->column_count; i++) {
+        if (table->stored[i] && !value_is_known(row[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool replaces_row(const Change *change)
+{
+    return change->kind == CHANGE_UPDATE &&
+           (change->table->key_count == 0 || change_moves_key(change));
+}
+
+bool fold_accepts(const TargetTable *table, const Change *change)
+{
+    /* As a delete and an insert, such an update would lose the values that only the target has. */
+    return !replaces_row(change) ||
+           (!table->has_own_columns && !has_unchanged(table, change->after));
+}
+
+static Value copy_value(Fold *fold, Value value)
+{
+    if (value.state == VALUE_PRESENT)
+        value.data = arena_copy(&fold->arena, value.data, value.size);
+    return value;
+}
+
+static Value *copy_row(Fold *fold, const TableDef *def, const Value *row)
+{
+    Value *copy = arena_copy(&fold->arena, row, def->column_count * sizeof(Value));
+    for (size_t i = 0; i < def->column_count; i++)
+        copy[i] = copy_value(fold, row[i]);
+    return copy;
+}
+
+static void merge_row(Fold *fold, const TableDef *def, Value *row, const Value *newer)
+{
+    for (size_t i = 0; i < def->column_count; i++) {
+        if (value_is_known(newer[i]) && !value_equal(row[i], newer[i]))
+            row[i] = copy_value(fold, newer[i]);
+    }
+}
+
+/* `*fresh` tells whether the row is touched for the first time. */
+static NetChange *find(Fold *fold, FoldedTable *table, const Value *row, bool *fresh)
+{
+    buffer_clear(&fold->identity);
+    row_encode_identity(table->table->source, row, &fold->identity);
+    void **place = map_place(&table->by_identity, fold->identity.data, fold->identity.size);
+    *fresh = *place == NULL;
+    if (!*fresh)
+        return *place;
+
+    NetChange *net = *place = arena_new(&fold->arena, 1, sizeof(NetChange));
+    *(table->last != NULL ? &table->last->next : &table->first) = net;
+    table->last = net;
+    table->count++;
+    fold->index_bytes += INDEX_BYTES_PER_ROW + fold->identity.size;
+    if (!table->listed) {
+        table->listed = true;
+        *ARENA_PUSH(&fold->arena, fold->tables, fold->table_count) = table;
+    }
+    return net;
+}
+
+/* False if the change makes no sense after those before it. */
+static bool fold_keyed(Fold *fold, FoldedTable *table, ChangeKind kind, const Value *row)
+{
+    const TableDef *def = table->table->source;
+    bool fresh = false;
+    NetChange *net = find(fold, table, row, &fresh);
+    if (kind == CHANGE_INSERT ? net->row != NULL : !fresh && net->row == NULL)
+        return false;
+
+    if (kind == CHANGE_DELETE) {
+        if (!net->inserted)
+            net->removed = copy_row(fold, def, row);
+        net->row = NULL;
+        net->inserted = false;
+    } else if (net->row != NULL) {
+        merge_row(fold, def, net->row, row);
+    } else {
+        net->row = copy_row(fold, def, row);
+        net->inserted = kind == CHANGE_INSERT;
+    }
+    return true;
+}
+
+static bool add(Fold *fold, FoldedTable *table, ChangeKind kind, const Value *row, Error *error)
+{
+    const TableDef *def = table->table->source;
+    if (def->key_count == 0) {
+        bool fresh = false;
+        NetChange *net = find(fold, table, row, &fresh);
+        if (fresh)
+            net->row = copy_row(fold, def, row);
+        net->copies += kind == CHANGE_INSERT ? 1 : -1;
+        fold->index_bytes += sizeof(Value *);
+        return true;
+    }
+
+    /* A second insert, or a change to a deleted row, is left for the target to refuse. */
+    return fold_keyed(fold, table, kind, row) ||
+           (fold_flush_table(fold, table, error) && fold_keyed(fold, table, kind, row));
+}
+
+bool fold_add(Fold *fold, FoldedTable *table, const Change *change, Error *error)
+{
+    bool ok = replaces_row(change)
+                  ? add(fold, table, CHANGE_DELETE, change->before, error) &&
+                        add(fold, table, CHANGE_INSERT, change->after, error)
+                  : add(fold, table, change->kind,
+                        change->kind == CHANGE_DELETE ? change->before : change->after, error);
+    return ok && (fold->arena.size + fold->index_bytes < FOLD_MEMORY || fold_flush(fold, error));
+}
+
+typedef struct {
+    const Value **rows;
+    size_t count;
+} RowList;
+
+static void list_row(RowList *list, const Value *row)
+{
+    list->rows = memory_grow(list->rows, list->count, sizeof(Value *));
+    list->rows[list->count++] = row;
+}
+
+static int compare_shapes(const void *a, const void *b, void *column_count)
+{
+    const Value *first = *(const Value *const *)a;
+    const Value *second = *(const Value *const *)b;
+    for (size_t i = 0; i < *(size_t *)column_count; i++) {
+        if (value_is_known(first[i]) != value_is_known(second[i]))
+            return value_is_known(first[i]) ? -1 : 1;
+    }
+    return 0;
+}
+
+/* One set for each pattern of unchanged columns. */
+static bool apply_updates(Target *target, TargetTable *table, RowList *updates, Error *error)
+{
+    size_t columns = table->source->column_count;
+    size_t alike = 1;
+    while (alike < updates->count &&
+           compare_shapes(&updates->rows[0], &updates->rows[alike], &columns) == 0)
+        alike++;
+    if (alike < updates->count)
+        qsort_r(updates->rows, updates->count, sizeof(Value *), compare_shapes, &columns);
+
+    for (size_t start = 0, end = 0; start < updates->count; start = end) {
+        while (end < updates->count &&
+               compare_shapes(&updates->rows[start], &updates->rows[end], &columns) == 0)
+            end++;
+        if (!target->driver->update(target, table, (RowSet){updates->rows + start, end - start},
+                                    error))
+            return false;
+    }
+    return true;
+}
+
+static void empty_table(FoldedTable *table)
+{
+    map_free(&table->by_identity);
+    table->first = table->last = NULL;
+    table->count = 0;
+}
+
+bool fold_flush_table(Fold *fold, FoldedTable *table, Error *error)
+{
+    if (table->count == 0)
+        return true;
+    RowList deletes = {0};
+    RowList updates = {0};
+    RowList inserts = {0};
+    bool keyed = table->table->source->key_count > 0;
+    for (const NetChange *net = table->first; net != NULL; net = net->next) {
+        if (net->removed != NULL)
+            list_row(&deletes, net->removed);
+        if (keyed && net->row != NULL)
+            list_row(net->inserted ? &inserts : &updates, net->row);
+        for (int64_t copy = 0; copy < llabs(net->copies); copy++)
+            list_row(net->copies > 0 ? &inserts : &deletes, net->row);
+    }
+    empty_table(table);
+
+    Target *target = fold->target;
+    const TargetDriver *driver = target->driver;
+    bool ok =
+        (deletes.count == 0 ||
+         driver->remove(target, table->table, (RowSet){deletes.rows, deletes.count}, error)) &&
+        apply_updates(target, table->table, &updates, error) &&
+        (inserts.count == 0 ||
+         driver->insert(target, table->table, (RowSet){inserts.rows, inserts.count}, error));
+    free(deletes.rows);
+    free(updates.rows);
+    free(inserts.rows);
+    return ok;
+}
+
+bool fold_flush(Fold *fold, Error *error)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < fold->table_count; i++)
+        ok = fold_flush_table(fold, fold->tables[i], error);
+    fold_discard(fold);
+    return ok;
+}
+
+void fold_discard(Fold *fold)
+{
+    for (size_t i = 0; i < fold->table_count; i++) {
+        empty_table(fold->tables[i]);
+        fold->tables[i]->listed = false;
+    }
+    arena_free(&fold->arena);
+    buffer_free(&fold->identity);
+    *fold = (Fold){.target = fold->target};
+}

@@ -1,0 +1,61 @@
+/* A trail on disk. The trail "dirdat/aa" is the files dirdat/aa000000000, aa000000001, ... and the
+ * mark, dirdat/aa.mark, which says how much of them is durable. */
+#pragma once
+
+#include "base/json.h"
+#include "trail/frame.h"
+
+enum {
+    TRAIL_FORMAT = 1,
+    TRAIL_SEQUENCE_DIGITS = 9,
+};
+
+typedef struct {
+    uint64_t incarnation; /* tells a trail from an earlier one of the same name; 0 for "any" */
+    uint64_t sequence;
+    uint64_t offset; /* 0 stands for a file's first record */
+} TrailPosition;
+
+/* Orders two positions of one incarnation. */
+int trail_position_compare(TrailPosition a, TrailPosition b);
+void trail_position_put(json_t *object, const char *name, TrailPosition position);
+TrailPosition trail_position_get(const json_t *object, const char *name);
+
+/* The caller frees both. */
+char *trail_file_path(const char *trail, uint64_t sequence);
+char *trail_mark_path(const char *trail);
+
+/* Takes a file's path apart. NULL if it does not end in a sequence number. */
+char *trail_of_file(const char *path, uint64_t *sequence);
+
+/* The salt of a file's frames, other than its header. */
+uint64_t trail_salt(TrailPosition position);
+
+/* `source` says whose changes these are. */
+bool trail_header_encode(TrailPosition position, const char *source, Buffer *out, Error *error);
+
+/* Reads the header that starts a file, and leaves the reader at the first record. FRAME_FAILED
+ * includes a header that is intact but not for this version to read. The caller releases
+ * `*header`. */
+FrameResult trail_header_read(FrameReader *reader, TrailPosition *position, json_t **header,
+                              Error *error);
+
+typedef struct {
+    TrailPosition durable;  /* readers never pass it */
+    TrailPosition boundary; /* the end of the last whole transaction before that */
+} TrailMark;
+
+/* Overwrites the mark in place, unsynced: an old mark is still true. */
+bool trail_mark_write(const File *file, const TrailMark *mark, Error *error);
+
+/* A mark that is missing or unreadable leaves `*found` false. */
+bool trail_mark_read(const char *trail, TrailMark *mark, bool *found, Error *error);
+
+/* How much of the trail is durable beyond a position. */
+bool trail_bytes_after(const char *trail, TrailPosition position, uint64_t *bytes, Error *error);
+
+/* Removes the files whose sequence is outside `first` to `last`. */
+bool trail_keep_only(const char *trail, uint64_t first, uint64_t last, Error *error);
+
+/* Removes the files and the mark. */
+bool trail_remove(const char *trail, Error *error);
