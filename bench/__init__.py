@@ -1,0 +1,1 @@
+"""Tailrace beside PostgreSQL's own logical replication. Run it with scripts/bench."""

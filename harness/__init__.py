@@ -1,0 +1,1 @@
+"""Throwaway servers, Tailrace processes and comparisons, for the tests and the benchmark."""
