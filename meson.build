@@ -2,7 +2,8 @@ project('tailrace', 'c',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized'])
+  default_options: ['c_std=c11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized',
+                    'b_lto=true'])
 
 compiler = meson.get_compiler('c')
 add_project_arguments(

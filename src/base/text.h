@@ -19,6 +19,18 @@ bool text_in_list(const char *word, size_t size, const char *list);
 /* Accepts decimal digits and nothing else. */
 bool text_to_number(const char *text, uint64_t *number);
 
+/* Writes a number, with upper-case letters, and a zero byte. Returns where that byte is. */
+static inline char *text_put_digits(char *out, uint32_t number, uint32_t base)
+{
+    size_t count = 1;
+    for (uint32_t rest = number / base; rest > 0; rest /= base)
+        count++;
+    out[count] = '\0';
+    for (size_t i = count; i-- > 0; number /= base)
+        out[i] = "0123456789ABCDEF"[number % base];
+    return out + count;
+}
+
 /* The size of the valid UTF-8 character that starts `text`, or 0. */
 size_t text_character_size(const char *text, size_t size);
 bool text_is_utf8(const char *text, size_t size);

@@ -8,7 +8,8 @@
 #include "base/stop.h"
 
 enum {
-    CHUNK_MEMORY = 256 * 1024,
+    ALL_CHUNKS_MEMORY = 48 * 1024 * 1024,
+
     SPARE_CHUNKS = 2, /* read ahead of the taker, beyond one for each thread */
     PACING_SLACK_MS = 20,
 };
@@ -201,7 +202,8 @@ static void read_chunk(Worker *worker, Job *job, Slot *slot)
     Loader *loader = worker->loader;
     Error error;
     *slot = (Slot){job, job->next_to_read++, .loader = loader,
-                   .rows = side_file_new_spill(loader->options.spill_directory, CHUNK_MEMORY)};
+                   .rows = side_file_new_spill(loader->options.spill_directory,
+                                               ALL_CHUNKS_MEMORY / loader->slot_count)};
     pthread_mutex_unlock(&loader->mutex);
     bool ok = loader->options.driver->read_chunk(
         worker->view, job->table, range_of(job, slot->index), keep_row, slot, &error);
@@ -245,6 +247,7 @@ static void *work(void *argument)
     Worker *worker = argument;
     Loader *loader = worker->loader;
     stop_watch_flag(&loader->cancelled);
+
     pthread_mutex_lock(&loader->mutex);
     while (!loader->failed && !atomic_load(&loader->cancelled)) {
         if (!do_some_work(worker))

@@ -282,7 +282,7 @@ static const Parameter parameters[] = {
      "start, or none (the default)."},
     {"LOADOPTIONS", GROUP_EXTRACT, parse_load_options,
      "[CONNECTIONS n] [, ROWSPERSECOND n] [, CHUNKKILOBYTES n] [, BACKLOGMEGABYTES n]",
-     "A load's connections (4), rate (unlimited) and chunk size (16 MB), and how far the slowest "
+     "A load's connections (4), rate (unlimited) and chunk size (8 MB), and how far the slowest "
      "replicat may be behind in the trail before the load waits (1024 MB)."},
     {"BULKREAD", GROUP_EXTRACT, parse_bulk_read, "KILOBYTES n | OFF",
      "How much log the extract must be behind to read it in bulk rather than as a stream (8 MB)."},
@@ -349,7 +349,7 @@ bool params_parse(const char *text, const char *origin, Params *params, Error *e
         .trail_file_bytes = 64ULL * MEGABYTE,
         .bulk_lag_bytes = 8ULL * MEGABYTE,
         .load_connections = 4,
-        .load_chunk_bytes = 16ULL * MEGABYTE,
+        .load_chunk_bytes = 8ULL * MEGABYTE,
         .load_backlog_bytes = 1024ULL * MEGABYTE,
     };
     Parser parser = {lexer_over(text, &params->arena), .origin = origin, .params = params,

@@ -5,7 +5,9 @@
 #include "base/memory.h"
 
 enum {
-    FOLD_MEMORY = 16 * 1024 * 1024,
+    /* Enough to make a statement's own cost vanish, and little enough that the target works on one
+     * fold while we gather the next. */
+    FOLD_MEMORY = 2 * 1024 * 1024,
     INDEX_BYTES_PER_ROW = 64,
 };
 

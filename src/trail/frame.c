@@ -1,5 +1,6 @@
 #include "trail/frame.h"
 
+#define XXH_INLINE_ALL /* most frames are so short that the call would cost as much */
 #include <xxhash.h>
 
 #include "base/cursor.h"

@@ -21,13 +21,21 @@ SideFile *side_file_new_spool(const char *path, uint64_t durable_size, size_t me
     return side;
 }
 
+static void end_pass(SideFile *side)
+{
+    if (side->written > 0)
+        buffer_free(&side->reader.window);
+    side->reading = false;
+}
+
 void side_file_free(SideFile *side)
 {
     if (side == NULL)
         return;
     file_close(&side->file);
+    if (side->reading)
+        end_pass(side);
     buffer_free(&side->pending);
-    buffer_free(&side->reader.window);
     free(side->path);
     free(side);
 }
@@ -104,7 +112,7 @@ static bool start_pass(SideFile *side, Error *error)
 {
     side->reader = (FrameReader){.file = &side->file};
     if (side->written == 0)
-        buffer_add(&side->reader.window, side->pending.data, side->pending.size);
+        side->reader.window = side->pending; /* lent: all is in it, so it is never filled */
     else if (!side_file_unload(side, error) || !open_file(side, error))
         return false;
     side->reading = true;
@@ -122,8 +130,7 @@ FrameResult side_file_next(SideFile *side, Frame *frame, Error *error)
         fail(error, STATE_DAMAGED, side->path, side->reader.offset);
         result = FRAME_FAILED;
     }
-    side->reading = false;
-    buffer_free(&side->reader.window);
+    end_pass(side);
     close_if_spool(side);
     return result;
 }

@@ -76,7 +76,8 @@ bool pg_fail_with_result(Pg *pg, const PGresult *result, Error *error)
 
     if (is_state(state, "", "55P03"))
         fail(error, LOCK_TIMEOUT, pg->role, text);
-    else if (is_state(state, "08 40 57", "25006 53300 55006") && !is_state(state, "", "57P04"))
+    else if (is_state(state, "08 40 57", "25006 53300 53400 55006") &&
+             !is_state(state, "", "57P04"))
         fail(error, DATABASE_BUSY, pg->role, text);
     else if (is_state(state, "21 22 23 27 44 54 P0", "428C9") && text_equal(pg->role, "target"))
         fail(error, TARGET_REFUSED, text);
@@ -317,6 +318,18 @@ bool pg_claim(Pg *pg, const char *name, Error *error)
             break;
     }
     return false;
+}
+
+bool pg_allow_memory(Pg *pg, const char *setting, Error *error)
+{
+    char *sql =
+        memory_format("SELECT set_config(name, greatest(setting::int8, least(256 * 1024,"
+                      " pg_size_bytes(current_setting('shared_buffers')) / 1024 / 4))::text, false)"
+                      " FROM pg_settings WHERE name = '%s' AND source = 'default'",
+                      setting);
+    bool ok = pg_do(pg, error, sql);
+    free(sql);
+    return ok;
 }
 
 bool pg_read_instance(Pg *pg, Buffer *instance, Error *error)

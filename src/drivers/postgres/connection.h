@@ -62,5 +62,9 @@ bool pg_fail_with_connection(Pg *pg, Error *error);
 /* Takes the session's lock on a name, waiting a little for a session that is on its way out. */
 bool pg_claim(Pg *pg, const char *name, Error *error);
 
+/* Raises a memory setting for this session to a quarter of the server's shared buffers, at most
+ * 256 MB, unless the administrator has chosen a value. */
+bool pg_allow_memory(Pg *pg, const char *setting, Error *error);
+
 /* Tells this running database from every other, even from a copy of it. */
 bool pg_read_instance(Pg *pg, Buffer *instance, Error *error);

@@ -15,6 +15,11 @@ enum {
     NAP_MS = 2,
     RECONSIDER_MS = 3000,
     COPY_HEADER_SIZE = 19,
+
+    /* See `peek_ahead`. The first part is the larger, since the second must also skip it. */
+    FIRST_PART_PERCENT = 55,
+    LARGE_TRANSACTION_BYTES = 64 * 1024,
+    SLOTS_LEFT_FREE = 2,
 };
 
 /* A peek's whole answer is built on the server before we get any of it, so the log that one may
@@ -31,7 +36,7 @@ typedef enum {
 struct PgLog {
     ReadMode mode;
     Pg pg;
-    bool pg_is_walsender;
+
     bool copying; /* the server has answered the request to read */
     PgOutput output;
     char *message;
@@ -39,6 +44,9 @@ struct PgLog {
 
     uint64_t slice_end;
     bool slice_has_begun;
+    Pg ahead; /* is peeking at what follows the slice */
+    uint64_t ahead_end;
+
     uint64_t stream_until; /* bulk reading did not pay, or failed, before here */
 
     bool behind;
@@ -53,6 +61,7 @@ void pg_log_close(PgSource *source)
         return;
     PQfreemem(log->message);
     pg_close(&log->pg);
+    pg_close(&log->ahead);
     pgoutput_free(&log->output);
     free(log);
     source->log = NULL;
@@ -80,19 +89,64 @@ static uint64_t choose_slice(const PgSource *source, const PgSlot *slot)
     return source->position + slice;
 }
 
-static bool connect_as(PgSource *source, bool walsender, Error *error)
+static bool connect_reader(const PgSource *source, Pg *pg, bool walsender, Error *error)
 {
-    PgLog *log = source->log;
-    if (log->pg.conn != NULL && log->pg_is_walsender == walsender)
-        return true;
-    pg_close(&log->pg);
-    log->pg_is_walsender = walsender;
-
     /* TCP's keepalives watch the connection. The server's own timeout would cut it whenever we are
      * busy for long, as with a large spool, and then again at the same place, for ever. */
-    return pg_connect(&log->pg, source->options.url, "source",
-                      walsender ? PG_REPLICATION : PG_ORDINARY, error) &&
-           pg_do(&log->pg, error, "SET wal_sender_timeout = 0; SET work_mem = '64MB'");
+    return pg_connect(pg, source->options.url, "source", walsender ? PG_REPLICATION : PG_ORDINARY,
+                      error) &&
+           pg_do(pg, error, "SET wal_sender_timeout = 0") &&
+           pg_allow_memory(pg, "logical_decoding_work_mem", error);
+}
+
+/* Frees `sql`. The answer is not awaited: a peek takes long, and the caller has other work. */
+static bool send_request(Pg *pg, char *sql, Error *error)
+{
+    bool ok = (PQsendQuery(pg->conn, sql) == 1 || pg_fail_with_connection(pg, error)) &&
+              pg_flush(pg, error);
+    free(sql);
+    return ok;
+}
+
+/* `slot` is an expression for the slot's name. Frees it. */
+static bool send_peek(const PgSource *source, Pg *pg, char *slot, uint64_t end, Error *error)
+{
+    char lsn[PG_LSN_SIZE];
+    char *sql = memory_format(
+        "COPY (SELECT data FROM pg_logical_slot_peek_binary_changes(%s, '%s', NULL,"
+        " 'proto_version', '1', 'publication_names', '%s')) TO STDOUT (FORMAT binary)",
+        slot, pg_lsn_format(end, lsn), source->object_name);
+    free(slot);
+    return send_request(pg, sql, error);
+}
+
+/* One server process decodes small transactions more slowly than we apply them. So a second one
+ * takes the later part of a slice, from a temporary copy of the slot. It would gain nothing on a
+ * large transaction, which both would have to gather. */
+static void peek_ahead(PgSource *source, const PgSlot *slot)
+{
+    PgLog *log = source->log;
+    uint64_t size = log->slice_end - source->position;
+    if (size < 2 * source->options.bulk_lag || slot->free_slots <= SLOTS_LEFT_FREE ||
+        (slot->flushed - slot->restart) / LARGE_TRANSACTION_BYTES >= slot->transactions)
+        return;
+
+    char lsn[PG_LSN_SIZE];
+    uint64_t split = source->position + size / 100 * FIRST_PART_PERCENT;
+    Error ignored; /* the slot itself can serve the whole slice */
+    if (connect_reader(source, &log->ahead, false, &ignored) &&
+        send_peek(
+            source, &log->ahead,
+            memory_format("(SELECT (pg_replication_slot_advance(slot_name, '%s')).slot_name FROM"
+                          " pg_copy_logical_replication_slot('%s', '%s_%u', true))",
+                          pg_lsn_format(split, lsn), source->object_name, source->object_name,
+                          (unsigned)PQbackendPID(log->ahead.conn)),
+            log->slice_end, &ignored)) {
+        log->ahead_end = log->slice_end;
+        log->slice_end = split;
+    } else {
+        pg_close(&log->ahead);
+    }
 }
 
 static bool start_reading(PgSource *source, Error *error)
@@ -102,36 +156,31 @@ static bool start_reading(PgSource *source, Error *error)
     if (!pg_slot_check(source, true, &slot, error))
         return false;
     log->slice_end = choose_slice(source, &slot);
-    log->slice_has_begun = log->behind = false;
+    log->mode = log->slice_end == 0 ? STREAMING : PEEKING;
+    log->copying = log->slice_has_begun = log->behind = false;
     log->released = slot.confirmed;
     pgoutput_free(&log->output);
     log->output.awaits_witness = source->witness_lsn != 0 && slot.confirmed <= source->witness_lsn;
-    if (!connect_as(source, log->slice_end == 0, error))
+    if (!connect_reader(source, &log->pg, log->mode == STREAMING, error))
         return false;
 
     const char *name = source->object_name;
-    char end[PG_LSN_SIZE];
-    Buffer sql = {0};
-    if (log->slice_end == 0)
-        buffer_format(&sql,
-                      "START_REPLICATION SLOT %s LOGICAL 0/0"
-                      " (proto_version '1', publication_names '%s')",
-                      name, name);
-    else
-        buffer_format(
-            &sql,
-            "COPY (SELECT data FROM pg_logical_slot_peek_binary_changes('%s', '%s', NULL,"
-            " 'proto_version', '1', 'publication_names', '%s')) TO STDOUT (FORMAT binary)",
-            name, pg_lsn_format(log->slice_end, end), name);
+    if (log->mode == STREAMING)
+        return send_request(&log->pg,
+                            memory_format("START_REPLICATION SLOT %s LOGICAL 0/0"
+                                          " (proto_version '1', publication_names '%s')",
+                                          name, name),
+                            error);
+    peek_ahead(source, &slot);
+    return send_peek(source, &log->pg, memory_format("'%s'", name), log->slice_end, error);
+}
 
-    /* The answer is not awaited here: a peek takes long, and the caller has other work. */
-    bool ok = (PQsendQuery(log->pg.conn, buffer_text(&sql)) == 1 ||
-               pg_fail_with_connection(&log->pg, error)) &&
-              pg_flush(&log->pg, error);
-    buffer_free(&sql);
-    log->mode = log->slice_end == 0 ? STREAMING : PEEKING;
-    log->copying = false;
-    return ok;
+/* A copied slot goes with its session. */
+static void stop_reading(PgLog *log)
+{
+    pg_close(&log->pg);
+    pg_close(&log->ahead);
+    log->mode = NOT_READING;
 }
 
 static bool send_status(PgLog *log, bool ask_for_reply, Error *error)
@@ -190,7 +239,7 @@ static bool take_peeked(PgLog *log, Cursor in, Error *error)
 
 static void report_release_due(PgSource *source, SourceEvent *event)
 {
-    source->log->mode = NOT_READING;
+    stop_reading(source->log);
     event->kind = SOURCE_RELEASE_DUE;
     event->position = pg_lsn_format(source->position, source->position_text);
 }
@@ -205,7 +254,7 @@ static bool handle_failure(PgSource *source, Error *error)
     if (log->mode == PEEKING && !log->output.in_transaction) {
         log_message(BULK_READ_FAILED, error->text);
         log->stream_until = log->slice_end + slice_budget;
-        log->mode = NOT_READING;
+        stop_reading(log);
         return true;
     }
     PgSlot slot;
@@ -223,11 +272,20 @@ static bool end_of_copy(PgSource *source, SourceEvent *event, Error *error)
     if (log->mode == STREAMING)
         return fail(error, CONNECTION_LOST, "source", "the server ended the stream");
 
+    if (!pgoutput_progress(&log->output, log->slice_end, event, error))
+        return false;
+    if (log->ahead.conn != NULL) {
+        pg_close(&log->pg);
+        log->pg = log->ahead;
+        log->ahead = (Pg){0};
+        log->slice_end = log->ahead_end;
+        log->copying = log->slice_has_begun = false;
+        return true;
+    }
+
     /* Without a commit, the slice may lie inside a transaction that is too long for any. */
     if (log->output.commit_lsn < log->released)
         log->stream_until = log->slice_end + slice_budget;
-    if (!pgoutput_progress(&log->output, log->slice_end, event, error))
-        return false;
     report_release_due(source, event);
     return true;
 }
@@ -240,10 +298,8 @@ static bool reconsider_stream(PgSource *source, SourceEvent *event, Error *error
     log->behind_since_ms = clock_ms();
     if (!pg_slot_check(source, false, &slot, error))
         return false;
-    if (choose_slice(source, &slot) != 0) {
-        pg_close(&log->pg);
+    if (choose_slice(source, &slot) != 0)
         report_release_due(source, event);
-    }
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* Reads the slot in one of two ways. A walsender's stream is prompt, but pays a system call for
  * each message. So when far behind we read slices in bulk instead, by COPY from a peek, and advance
- * the slot once they are safe. Both always start where the slot stands, and the decoder skips what
+ * the slot once they are safe. Both always start where a slot stands, and the decoder skips what
  * it has seen. */
 #pragma once
 

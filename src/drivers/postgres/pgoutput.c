@@ -1,6 +1,5 @@
 #include "drivers/postgres/pgoutput.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -264,7 +263,7 @@ static bool read_begin(PgOutput *output, Cursor *in, Error *error)
     PgSource *source = output->source;
     output->commit_lsn = cursor_big_endian(in, 8);
     output->commit_time = (int64_t)(cursor_big_endian(in, 8) + PG_EPOCH_US);
-    snprintf(output->id, sizeof(output->id), "%u", (unsigned)cursor_big_endian(in, 4));
+    text_put_digits(output->id, (uint32_t)cursor_big_endian(in, 4), 10);
     if (output->commit_lsn == source->witness_lsn && output->commit_time == source->witness_time)
         output->awaits_witness = false;
 

@@ -23,13 +23,17 @@ enum {
     SLOT_RESTART,
     SLOT_FLUSHED, /* null on a standby */
     SLOT_NEXT,
+    SLOT_TRANSACTIONS,
+    SLOT_FREE_SLOTS,
 };
 
 static const char slot_query[] =
     "SELECT s.slot_name IS NOT NULL, s.plugin = 'pgoutput' AND s.database = current_database(),"
     " s.wal_status = 'lost', s.active, s.confirmed_flush_lsn, s.restart_lsn,"
     " CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_flush_lsn() END,"
-    " CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_insert_lsn() + 1 END"
+    " CASE WHEN NOT pg_is_in_recovery() THEN pg_current_wal_insert_lsn() + 1 END,"
+    " age(s.catalog_xmin),"
+    " current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots)"
     " FROM (SELECT) one LEFT JOIN pg_replication_slots s ON s.slot_name = $1";
 
 static PGresult *read_slot(PgSource *source, bool must_be_free, Error *error)
@@ -60,9 +64,10 @@ bool pg_slot_check(PgSource *source, bool must_be_free, PgSlot *slot, Error *err
     PGresult *result = read_slot(source, must_be_free, error);
     if (result == NULL)
         return false;
-    *slot = (PgSlot){pg_lsn(pg_text(result, 0, SLOT_CONFIRMED)),
-                     pg_lsn(pg_text(result, 0, SLOT_RESTART)),
-                     pg_lsn(pg_text(result, 0, SLOT_FLUSHED))};
+    *slot = (PgSlot){
+        pg_lsn(pg_text(result, 0, SLOT_CONFIRMED)), pg_lsn(pg_text(result, 0, SLOT_RESTART)),
+        pg_lsn(pg_text(result, 0, SLOT_FLUSHED)), (uint64_t)pg_number(result, 0, SLOT_TRANSACTIONS),
+        pg_number(result, 0, SLOT_FREE_SLOTS)};
 
     /* We confirm only what is in our checkpoint, so a slot that is ahead was moved by others. */
     const char *cause = NULL;

@@ -6,8 +6,10 @@
 
 typedef struct {
     uint64_t confirmed;
-    uint64_t restart; /* where decoding begins */
-    uint64_t flushed; /* the end of the server's log */
+    uint64_t restart;      /* where decoding begins */
+    uint64_t flushed;      /* the end of the server's log */
+    uint64_t transactions; /* about how many have begun since `restart` */
+    int64_t free_slots;
 } PgSlot;
 
 /* Fails with a gap unless the slot can deliver everything after the source's position. If

@@ -1,6 +1,6 @@
 #include "drivers/postgres/sql.h"
 
-#include <stdio.h>
+#include "base/text.h"
 
 static int hex_digit(char digit)
 {
@@ -33,9 +33,12 @@ uint64_t pg_lsn(const char *text)
     return text != NULL && pg_lsn_parse(text, &lsn) ? lsn : 0;
 }
 
+/* Not by printf, which would be a third of the work for a small transaction. */
 const char *pg_lsn_format(uint64_t lsn, char out[PG_LSN_SIZE])
 {
-    snprintf(out, PG_LSN_SIZE, "%X/%X", (unsigned)(lsn >> 32), (unsigned)lsn);
+    char *slash = text_put_digits(out, (uint32_t)(lsn >> 32), 16);
+    *slash = '/';
+    text_put_digits(slash + 1, (uint32_t)lsn, 16);
     return out;
 }
 

@@ -51,6 +51,7 @@ static bool prepare_session(PgTarget *target, bool read_only, Error *error)
      * still feed tables that have none. */
     target->as_replica = pg_do(pg, error, "SET session_replication_role = replica");
     if ((!target->as_replica && error_kind(error) != KIND_FATAL) ||
+        !pg_allow_memory(pg, "maintenance_work_mem", error) ||
         !pg_read_instance(pg, &target->sql, error))
         return false;
     target->base.instance = arena_text(&target->arena, buffer_text(&target->sql));

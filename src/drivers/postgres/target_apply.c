@@ -36,6 +36,21 @@ static bool is_binary(const Statement *statement, size_t column)
     return statement->source->columns[column].type.logical == TYPE_BINARY;
 }
 
+/* The server pads faster than it parses and counts blanks. */
+static Value to_send(const PgBoundTable *table, const Value *row, size_t column)
+{
+    static const char blanks[8] = "        ";
+    Value value = row[column];
+    if (!table->columns[column].pads)
+        return value;
+    while (value.size >= sizeof(blanks) &&
+           memcmp(value.data + value.size - sizeof(blanks), blanks, sizeof(blanks)) == 0)
+        value.size -= sizeof(blanks);
+    while (value.size > 0 && value.data[value.size - 1] == ' ')
+        value.size--;
+    return value;
+}
+
 static void add_value(Statement *statement, const Value *row, size_t column, const char *type)
 {
     PgParameters *parameters = &statement->target->parameters;
@@ -122,7 +137,7 @@ static void add_array(const Statement *statement, RowSet rows, size_t column, Bu
     for (size_t i = 0; i < COUNT_OF(header); i++)
         buffer_add_big_endian(out, header[i], 4);
     for (size_t i = 0; i < rows.count; i++) {
-        Value value = rows.rows[i][column];
+        Value value = to_send(statement->table, rows.rows[i], column);
         buffer_add_big_endian(out, value.state == VALUE_PRESENT ? value.size : UINT32_MAX, 4);
         buffer_add(out, value.data, value.size);
     }
@@ -212,7 +227,8 @@ bool pg_load(Target *target, TargetTable *table, const Value *row, Error *error)
             continue;
         if (listed++ > 0)
             buffer_add_char(data, '\t');
-        pg_copy_add(data, &table->source->columns[i].type, row[i]);
+        pg_copy_add(data, &table->source->columns[i].type,
+                    to_send((const PgBoundTable *)table, row, i));
     }
     buffer_add_char(data, '\n');
     pipeline->copy.rows++;

@@ -136,6 +136,7 @@ static void bind_column(PgBoundTable *table, size_t index, const TableDef *exist
     bound->bare_type = arena_text(arena, bare_type);
     bound->full_type = arena_text(arena, column->type.name);
     bound->is_domain = table_def_base_type(existing, &column->type) != &column->type;
+    bound->pads = column->type.logical == TYPE_CHAR && column->type.length != TYPE_UNBOUNDED;
     bound->always_identity = text_equal(column->identity, "always");
     bound->probe_rank = table->base.stored[index] ? probe_rank(existing, found) : 0;
     table->has_always_identity |= bound->always_identity;

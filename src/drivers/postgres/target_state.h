@@ -36,6 +36,7 @@ typedef struct {
     const char *full_type;
     const char *equals;
     bool is_domain;
+    bool pads;            /* it is of fixed length, and adds trailing blanks by itself */
     bool always_identity; /* it can be inserted, but never updated */
     int probe_rank;       /* how well it narrows the search for a keyless row; 0 if not at all */
 } PgColumn;
