@@ -36,7 +36,9 @@ def settle(*servers: Server) -> None:
     os.sync()
 
 
-def run_once(workload: Workload, servers: tuple[Server, Server], turn: int) -> dict[str, Measurement]:
+def run_once(
+    workload: Workload, servers: tuple[Server, Server], turn: int
+) -> dict[str, Measurement]:
     """Both contenders replicate the very same data, and take turns at going first."""
     source = servers[0].new_database()
     source.run(

@@ -55,7 +55,9 @@ def huge_transaction(source: Database) -> None:
 
 
 WORKLOADS = [
-    Workload("pgbench", "100,000 pgbench transactions", pgbench_tables(10), pgbench_transactions, 1.5),
+    Workload(
+        "pgbench", "100,000 pgbench transactions", pgbench_tables(10), pgbench_transactions, 1.5
+    ),
     Workload("commits", "300,000 one-row commits", events_table, one_row_commits, 2.5),
     Workload("update", "one UPDATE of 1,000,000 rows", pgbench_tables(10), large_update, 1.0),
     Workload("load", "load of 3,000,000 pgbench rows", pgbench_tables(30), None, 1.2),

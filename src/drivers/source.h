@@ -47,6 +47,7 @@ typedef struct {
     Transaction transaction; /* BEGIN */
     Change change;           /* CHANGE */
     const char *position;    /* COMMIT, PROGRESS and RELEASE_DUE */
+    bool caught_up;          /* IDLE: it is not that the source is still at work on a backlog */
 } SourceEvent;
 
 /* Where an extract carries on. */
@@ -110,8 +111,10 @@ struct SourceDriver {
 
     /* Makes the log carry the changes of exactly these tables, which are among those last
      * described and must outlive the source. Fails if one that it carried before has meanwhile
-     * changed in a way that the log does not show. Reading may go on after that failure. */
-    bool (*capture)(Source *source, const TableDef *const *tables, size_t count, Error *error);
+     * changed in a way that the log does not show. Reading may go on after that failure. A new
+     * table that another session has locked is left out, and flagged in `locked`. */
+    bool (*capture)(Source *source, const TableDef *const *tables, size_t count, bool *locked,
+                    Error *error);
 
     /* Makes the source hold its log from now on, unless it does already. Yields the position from
      * which it does. `resume` follows. */
@@ -139,7 +142,8 @@ struct SourceDriver {
                           Error *error);
     void (*snapshot_close)(Snapshot *view);
 
-    /* Splits a table, from `from` on, into chunks of about `chunk_bytes`. */
+    /* Splits a table, from `from` on, into chunks of about `chunk_bytes`. If this or a read fails
+     * with LOAD_DISTURBED, the view can no longer show that table, but is still fit for others. */
     bool (*plan_chunks)(Snapshot *view, const TableDef *table, Value from, uint64_t chunk_bytes,
                         ChunkPlan *plan, Error *error);
     bool (*read_chunk)(Snapshot *view, const TableDef *table, ChunkRange range, RowSink *sink,

@@ -89,8 +89,7 @@ static bool admit(Extract *extract, TableDef *def, const char *version, Error *e
     def->version = arena_text(&def->arena, version);
     CapturedTable *table =
         state_add_table(&extract->state, def, load ? STAGE_PENDING : STAGE_UNDEFINED);
-    if (!is_first_start(extract))
-        log_message(TABLE_JOINED, def->label);
+
     if (!load)
         return true;
     state_open_spool(&extract->state, table, 0);
@@ -118,14 +117,31 @@ static bool admit_new(Extract *extract, TableDefList *described, Error *error)
     return ok;
 }
 
-static bool capture_all(Extract *extract, Error *error)
+/* The tables from `first_new` on have just been admitted. One that is locked is let go again, to
+ * join at a later check, so that it holds up no other. */
+static bool capture_all(Extract *extract, size_t first_new, Error *error)
 {
-    const ExtractState *state = &extract->state;
+    ExtractState *state = &extract->state;
     const TableDef **defs = memory_new(state->table_count, sizeof(TableDef *));
+    bool *locked = memory_new(state->table_count, sizeof(bool));
     for (size_t i = 0; i < state->table_count; i++)
         defs[i] = state->tables[i]->def;
-    bool ok = extract->driver->capture(extract->source, defs, state->table_count, error);
+    bool ok = extract->driver->capture(extract->source, defs, state->table_count, locked, error);
+
+    extract->table_was_locked = false;
+    for (size_t i = state->table_count; i-- > 0;) {
+        if (locked[i] && is_first_start(extract)) {
+            ok = ok && fail(error, LOCK_TIMEOUT, "source", defs[i]->label);
+        } else if (locked[i]) {
+            log_message(TABLE_LOCKED, defs[i]->label);
+            extract->table_was_locked = true;
+            ok &= state_remove_table(state, i, error);
+        } else if (ok && i >= first_new && !is_first_start(extract)) {
+            log_message(TABLE_JOINED, defs[i]->label);
+        }
+    }
     free(defs);
+    free(locked);
     return ok;
 }
 
@@ -139,6 +155,7 @@ static bool refresh(Extract *extract, Error *error)
 {
     TableDefList described = {0};
     Error change;
+    size_t known = extract->state.table_count;
     bool ok = extract->driver->describe(extract->source, &described, error);
     extract->catalog_was_locked = !ok && error->id == MESSAGE_LOCK_TIMEOUT;
     bool unchanged = ok && compare_known(extract, &described, &change);
@@ -147,7 +164,7 @@ static bool refresh(Extract *extract, Error *error)
     if (!ok)
         return false;
 
-    if (!capture_all(extract, error)) {
+    if (!capture_all(extract, known, error)) {
         if (error->id != MESSAGE_DEFINITION_CHANGED)
             return false;
         if (unchanged)
@@ -177,7 +194,8 @@ bool catalog_check(Extract *extract, Error *error)
     bool ok = extract->driver->catalog_changed(extract->source, &changed, error);
 
     /* A table that the application has locked for long must not hold up the others. */
-    if (ok && (changed || extract->catalog_was_locked) && extract->stop_position.size == 0)
+    if (ok && (changed || extract->catalog_was_locked || extract->table_was_locked) &&
+        extract->stop_position.size == 0)
         ok = refresh(extract, error) || extract->catalog_was_locked;
     extract->next_catalog_check_ms = extract_next_due(started, CATALOG_INTERVAL_MS);
     return ok;

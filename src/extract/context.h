@@ -23,6 +23,7 @@ typedef struct {
     int64_t next_checkpoint_ms;
     int64_t next_catalog_check_ms;
     bool catalog_was_locked; /* the last check had to be put off */
+    bool table_was_locked;   /* and so could not join yet */
 
     /* A changed definition was found in the catalog. What came before it is still delivered, so
      * the extract stops only when it has read up to where the change was found. */
@@ -31,7 +32,9 @@ typedef struct {
 
     Loader *loader;
     bool loader_reading;
-    bool load_held_back;
+    bool was_held_back;
+    bool has_consumer;
+    TrailPosition slowest_consumer;
     int64_t next_backlog_check_ms;
 } Extract;
 

@@ -155,7 +155,7 @@ static bool purge(Extract *extract, uint64_t *purged_below, Error *error)
 static bool is_done(Extract *extract)
 {
     return extract->run->once && extract->state.unfinished_count == 0 &&
-           extract->stop_position.size == 0 &&
+           !extract->table_was_locked && extract->stop_position.size == 0 &&
            extract_has_reached(extract, buffer_text(&extract->run->once_goal));
 }
 
@@ -191,8 +191,10 @@ static bool follow(Stream *stream, Error *error)
 
         bool quiet = event.kind == SOURCE_IDLE || event.kind == SOURCE_RELEASE_DUE;
         if (!extract->in_source_transaction && (quiet || clock_ms() >= next_chores_ms)) {
-            if (event.kind == SOURCE_COMMIT || wait_ms > 0)
-                status->lag_ms = quiet ? 0 : (clock_wall_us() - stream->commit_time_us) / 1000;
+            if (event.kind == SOURCE_COMMIT)
+                status->lag_ms = (clock_wall_us() - stream->commit_time_us) / 1000;
+            else if (event.kind == SOURCE_IDLE && event.caught_up)
+                status->lag_ms = 0;
             if (!do_chores(extract, event.kind == SOURCE_RELEASE_DUE, &purged_below, error))
                 return false;
             if (is_done(extract))

@@ -115,28 +115,34 @@ static bool write_chunk(Extract *extract, const LoadedChunk *chunk, Error *error
                              chunk->next_key, chunk->last};
     bool ok = result == FRAME_AT_LIMIT &&
               extract_write_stage(extract, RECORD_LOAD_CHUNK, table, &progress, error) &&
-              extract_commit_own(extract, error) && extract_keep_flowing(extract, error);
+              extract_commit_own(extract, error);
     buffer_free(&snapshot);
     extract->run->status.counts.loaded_rows += chunk->row_count;
     crash_point("load-chunk-written");
+    ok = ok && extract_sync(extract, error);
+    crash_point("load-chunk-synced");
     return ok;
 }
 
 /* A load waits for a slow replicat, so that the trail needs no disk of the database's size. */
 static bool is_held_back(Extract *extract)
 {
-    if (clock_ms() < extract->next_backlog_check_ms)
-        return extract->load_held_back;
-    extract->next_backlog_check_ms = clock_ms() + BACKLOG_INTERVAL_MS;
-
     TrailPosition end = trail_writer_position(extract->trail);
-    TrailPosition applied;
+    TrailPosition *applied = &extract->slowest_consumer;
+    if (clock_ms() >= extract->next_backlog_check_ms) {
+        extract->next_backlog_check_ms = clock_ms() + BACKLOG_INTERVAL_MS;
+        extract->has_consumer =
+            status_slowest_consumer(extract->run->group, end.incarnation, applied);
+    }
     uint64_t file_size = extract->params->trail_file_bytes;
-    extract->load_held_back =
-        status_slowest_consumer(extract->run->group, end.incarnation, &applied) &&
-        end.sequence * file_size + end.offset >
-            applied.sequence * file_size + applied.offset + extract->params->load_backlog_bytes;
-    return extract->load_held_back;
+    uint64_t limit = extract->params->load_backlog_bytes;
+    bool held =
+        extract->has_consumer && end.sequence * file_size + end.offset >
+                                     applied->sequence * file_size + applied->offset + limit;
+    if (held && !extract->was_held_back)
+        log_message(LOAD_HELD_BACK, limit >> 20);
+    extract->was_held_back |= held;
+    return held;
 }
 
 static bool advance_round(Extract *extract, Error *error)

@@ -4,11 +4,12 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/stop.h"
 
 enum {
-    ALL_CHUNKS_MEMORY = 48 * 1024 * 1024,
+    ALL_CHUNKS_MEMORY = 42 * 1024 * 1024,
 
     SPARE_CHUNKS = 2, /* read ahead of the taker, beyond one for each thread */
     PACING_SLACK_MS = 20,
@@ -22,6 +23,7 @@ typedef struct {
     size_t chunk_count; /* 0 until it is planned */
     size_t next_to_read;
     size_t next_to_take;
+    bool abandoned; /* until the next snapshot */
 } Job;
 
 typedef struct {
@@ -70,6 +72,17 @@ static void note_outcome(Loader *loader, bool ok, const Error *error)
         loader->error = *error;
     }
     pthread_cond_broadcast(&loader->changed);
+}
+
+static void note_job_outcome(Loader *loader, Job *job, bool ok, const Error *error)
+{
+    bool disturbed = !ok && error->id == MESSAGE_LOAD_DISTURBED;
+    if (disturbed && !job->abandoned) {
+        log_error(error);
+        job->abandoned = true;
+        loader->finished_jobs++;
+    }
+    note_outcome(loader, ok || disturbed, error);
 }
 
 static void *take_snapshot(void *argument)
@@ -194,7 +207,7 @@ static void plan_job(Worker *worker, Job *job)
                                                   loader->options.chunk_bytes, &job->plan, &error);
     pthread_mutex_lock(&loader->mutex);
     job->chunk_count = job->plan.bound_count + 1;
-    note_outcome(loader, ok, &error);
+    note_job_outcome(loader, job, ok, &error);
 }
 
 static void read_chunk(Worker *worker, Job *job, Slot *slot)
@@ -208,13 +221,13 @@ static void read_chunk(Worker *worker, Job *job, Slot *slot)
     bool ok = loader->options.driver->read_chunk(
         worker->view, job->table, range_of(job, slot->index), keep_row, slot, &error);
     pthread_mutex_lock(&loader->mutex);
-    slot->ready = ok;
-    note_outcome(loader, ok, &error);
+    note_job_outcome(loader, job, ok, &error);
+    slot->ready = ok || job->abandoned;
 }
 
 static bool is_read(const Job *job)
 {
-    return job->chunk_count > 0 && job->next_to_read == job->chunk_count;
+    return job->abandoned || (job->chunk_count > 0 && job->next_to_read == job->chunk_count);
 }
 
 static bool do_some_work(Worker *worker)
@@ -233,7 +246,7 @@ static bool do_some_work(Worker *worker)
         Job *job = &loader->jobs[i];
         if (!job->claimed)
             plan_job(worker, job);
-        else if (job->next_to_read < job->chunk_count)
+        else if (job->chunk_count > 0 && !is_read(job))
             read_chunk(worker, job, slot);
         else
             continue;
@@ -266,6 +279,16 @@ void loader_read(Loader *loader)
     }
 }
 
+static LoadedChunk hand_over(Loader *loader, const Slot *slot)
+{
+    Job *job = slot->job;
+    bool last = ++job->next_to_take == job->chunk_count;
+    loader->finished_jobs += last;
+    return (LoadedChunk){job->table, slot->rows, slot->row_count,
+                         job->table->key_count > 0 ? range_of(job, slot->index).until : (Value){0},
+                         last};
+}
+
 bool loader_take(Loader *loader, LoadedChunk *chunk)
 {
     bool found = false;
@@ -273,14 +296,13 @@ bool loader_take(Loader *loader, LoadedChunk *chunk)
     for (size_t i = 0; !found && i < loader->slot_count; i++) {
         Slot *slot = &loader->slots[i];
         Job *job = slot->job;
-        found = job != NULL && slot->ready && slot->index == job->next_to_take;
-        if (!found)
+        if (job == NULL || !slot->ready || (!job->abandoned && slot->index != job->next_to_take))
             continue;
-        *chunk = (LoadedChunk){job->table, slot->rows, slot->row_count,
-                               .last = ++job->next_to_take == job->chunk_count};
-        if (job->table->key_count > 0)
-            chunk->next_key = range_of(job, slot->index).until;
-        loader->finished_jobs += chunk->last;
+        found = !job->abandoned;
+        if (found)
+            *chunk = hand_over(loader, slot);
+        else
+            side_file_free(slot->rows);
         *slot = (Slot){0};
         pthread_cond_broadcast(&loader->changed);
     }
@@ -290,5 +312,8 @@ bool loader_take(Loader *loader, LoadedChunk *chunk)
 
 bool loader_is_done(Loader *loader)
 {
-    return loader->finished_jobs == loader->job_count;
+    pthread_mutex_lock(&loader->mutex);
+    bool done = loader->finished_jobs == loader->job_count;
+    pthread_mutex_unlock(&loader->mutex);
+    return done;
 }

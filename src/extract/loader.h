@@ -41,5 +41,5 @@ void loader_read(Loader *loader);
 /* False if no chunk is ready. */
 bool loader_take(Loader *loader, LoadedChunk *chunk);
 
-/* Whether every chunk has been taken. */
+/* Whether every chunk has been taken, but for those of tables that need a new snapshot. */
 bool loader_is_done(Loader *loader);

@@ -71,7 +71,8 @@ static NetChange *find(Fold *fold, FoldedTable *table, const Value *row, bool *f
 {
     buffer_clear(&fold->identity);
     row_encode_identity(table->table->source, row, &fold->identity);
-    void **place = map_place(&table->by_identity, fold->identity.data, fold->identity.size);
+    void **place =
+        map_place(&table->by_identity, buffer_text(&fold->identity), fold->identity.size);
     *fresh = *place == NULL;
     if (!*fresh)
         return *place;

@@ -254,6 +254,7 @@ static bool start(Replicat *replicat, Error *error)
     report_position(replicat);
     log_message(REPLICAT_STARTED, replicat->committed.sequence, replicat->committed.offset);
     run_note_working(run);
+    crash_point("replicat-started");
     return true;
 }
 

@@ -76,11 +76,12 @@ bool pg_fail_with_result(Pg *pg, const PGresult *result, Error *error)
 
     if (is_state(state, "", "55P03"))
         fail(error, LOCK_TIMEOUT, pg->role, text);
-    else if (is_state(state, "08 40 57", "25006 53300 53400 55006") &&
-             !is_state(state, "", "57P04"))
+    else if (is_state(state, "08 40 57", "25006 53300 55006") && !is_state(state, "", "57P04"))
         fail(error, DATABASE_BUSY, pg->role, text);
     else if (is_state(state, "21 22 23 27 44 54 P0", "428C9") && text_equal(pg->role, "target"))
         fail(error, TARGET_REFUSED, text);
+    else if (is_state(state, "", "53400"))
+        fail(error, DATABASE_AT_LIMIT, pg->role, text);
     else if (is_state(state, "", "42P01 42703 3F000"))
         fail(error, OBJECT_MISSING, pg->role, text);
     else

@@ -124,7 +124,7 @@ static const char index_query[] =
     " LEFT JOIN pg_constraint k ON k.conindid = i.indexrelid AND k.conrelid = i.indrelid"
     "  AND k.contype IN ('p', 'u')"
     " WHERE i.indrelid = ANY ($1::oid[]) AND i.indisvalid AND i.indislive"
-    " ORDER BY i.indrelid, i.indisreplident DESC, i.indisprimary DESC, i.indexrelid";
+    " ORDER BY i.indrelid, i.indisreplident DESC, i.indisprimary DESC, i.indkey::text, c.relname";
 
 static void consider_as_key(TableDef *def, const Index *index)
 {

@@ -6,7 +6,7 @@
 
 /* Fills in definitions that have only their id, which is the table's OID, and their name.
  *
- * The key is the replica identity index, else the primary key, else the oldest unique index that
+ * The key is the replica identity index, else the primary key, else the first unique index that
  * could serve as one. A deferrable key cannot: while a statement runs, two rows may share it. */
 bool pg_describe(Pg *pg, const TableDefList *tables, Error *error);
 

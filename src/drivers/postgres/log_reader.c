@@ -13,6 +13,7 @@ enum {
     REPLY_DELAY_MS = 20,
     BEHIND_US = 200 * 1000,
     NAP_MS = 2,
+    FAREWELL_MS = 500,
     RECONSIDER_MS = 3000,
     COPY_HEADER_SIZE = 19,
 
@@ -54,12 +55,29 @@ struct PgLog {
     int64_t next_status_ms;
 };
 
+/* A connection that is closed with data unread is reset, and the server may then never see our last
+ * status. Its own end of the stream says that it has. */
+static void end_stream(PgLog *log)
+{
+    Error ignored;
+    int64_t deadline = clock_ms() + FAREWELL_MS;
+    bool open = PQputCopyEnd(log->pg.conn, NULL) == 1;
+    while (open && clock_ms() < deadline) {
+        char *message = NULL;
+        int size = pg_copy_poll(&log->pg, &message);
+        PQfreemem(message);
+        open = size > 0 || (size == 0 && pg_receive(&log->pg, NAP_MS, &ignored));
+    }
+}
+
 void pg_log_close(PgSource *source)
 {
     PgLog *log = source->log;
     if (log == NULL)
         return;
     PQfreemem(log->message);
+    if (log->mode == STREAMING && log->copying)
+        end_stream(log);
     pg_close(&log->pg);
     pg_close(&log->ahead);
     pgoutput_free(&log->output);
@@ -343,6 +361,7 @@ bool pg_log_read(Source *base, int timeout_ms, SourceEvent *event, Error *error)
     PgSource *source = pg_source(base);
     PgLog *log = log_of(source);
     int64_t give_up_ms = 0;
+    event->caught_up = false;
     for (int tries = 0;;) {
         bool starved = false;
         if (!pgoutput_next(&log->output, event, error))
@@ -369,6 +388,7 @@ bool pg_log_read(Source *base, int timeout_ms, SourceEvent *event, Error *error)
         bool busy = log->copying && (log->behind || log->mode == PEEKING) && timeout_ms == 0;
         if (++tries > (busy ? 2 : 1)) {
             log->behind &= log->output.in_transaction || timeout_ms == 0;
+            event->caught_up = log->mode == STREAMING && timeout_ms > 0;
             return true;
         }
         if (tries > 1)

@@ -20,6 +20,7 @@ enum {
     SERVER_KEEPS_ALL_WAL,
     SERVER_LARGE_OBJECTS,
     SERVER_ENCODING,
+    SERVER_WOULD_WAIT_FOR_US,
     SERVER_HAS_SLOT,
     SERVER_OWNS_PUBLICATION, /* null if there is none */
 };
@@ -40,10 +41,12 @@ static const char server_query[] =
     " current_setting('max_slot_wal_keep_size') = '-1',"
     " (SELECT count(*) FROM (SELECT FROM pg_largeobject_metadata LIMIT 1) o) > 0,"
     " current_setting('server_encoding'),"
+    " regexp_split_to_array(lower(current_setting('synchronous_standby_names')), '[ ,()\"]+')"
+    "  && ARRAY['*', lower(current_setting('application_name'))],"
     " EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1),"
     " (SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE pubname = $1)";
 
-static void check_version(int version, Findings *findings)
+void pg_check_version(int version, Findings *findings)
 {
     /* The first releases of May 2025, which mend lost changes and bad slot advances. */
     static const int first_sound_minor[] = {[15] = 13, [16] = 9, [17] = 5, [18] = 0};
@@ -97,6 +100,11 @@ static void check_server(const PGresult *server, const SourcePurpose *purpose, F
         findings_add_mend(findings, "GRANT CREATE ON DATABASE %s TO %s;",
                           pg_text(server, 0, SERVER_DATABASE), user);
     }
+    if (pg_flag(server, 0, SERVER_WOULD_WAIT_FOR_US)) {
+        findings_add(findings, SOURCE_WOULD_WAIT);
+        findings_add_mend(findings, "ALTER SYSTEM SET synchronous_standby_names = 'your_standby'; "
+                                    "SELECT pg_reload_conf();");
+    }
     if (pg_flag(server, 0, SERVER_KEEPS_ALL_WAL))
         findings_add(findings, LOG_UNLIMITED);
     if (pg_flag(server, 0, SERVER_LARGE_OBJECTS))
@@ -135,7 +143,7 @@ bool pg_table_is_published(const PgTable *table)
 }
 
 static void check_part(const PgSource *source, const PgTable *table, const PgPart *part,
-                       const char *user, Findings *findings)
+                       const char *user, bool resuming, Findings *findings)
 {
     bool needs_identity = part->holds_rows && !part->logs_key;
     if (!part->is_logged) {
@@ -152,6 +160,9 @@ static void check_part(const PgSource *source, const PgTable *table, const PgPar
     const char *statement = pg_identity_statement(table, part, &findings->arena);
     if (part->holds_rows && fitting_identity(table, part) == 'f' && table->has_virtual_column) {
         findings_add(findings, IDENTITY_IMPOSSIBLE, part->name);
+    } else if (needs_identity && resuming && part->membership != 0) {
+        findings_add(findings, IDENTITY_LOST, part->name);
+        findings_add_mend(findings, "%s;", statement);
     } else if (needs_identity && source->options.may_alter_tables) {
         findings_add(findings, IDENTITY_TO_BE_SET, statement);
     } else if (needs_identity) {
@@ -179,7 +190,7 @@ static void check_table(const PgSource *source, const PgTable *table, const char
         findings_add_mend(findings, "ALTER ROLE %s BYPASSRLS;", user);
     }
     for (size_t i = 0; i < table->part_count; i++)
-        check_part(source, table, &table->parts[i], user, findings);
+        check_part(source, table, &table->parts[i], user, purpose->resuming, findings);
 }
 
 /* A slot that the user made shows a table's changes only from when it was published. */
@@ -200,7 +211,7 @@ bool pg_preflight(Source *base, const SourcePurpose *purpose, Findings *findings
         return false;
     const char *user = pg_text(server, 0, SERVER_USER);
 
-    check_version(source->control.version, findings);
+    pg_check_version(source->control.version, findings);
     check_server(server, purpose, findings);
     if (text_equal(pg_text(server, 0, SERVER_OWNS_PUBLICATION), "f")) {
         findings_add(findings, PRIVILEGE_MISSING, user, "alter the publication",

@@ -5,6 +5,8 @@
 
 bool pg_preflight(Source *source, const SourcePurpose *purpose, Findings *findings, Error *error);
 
+void pg_check_version(int version, Findings *findings);
+
 /* The statement that makes a part log what its table's key needs. */
 const char *pg_identity_statement(const PgTable *table, const PgPart *part, Arena *arena);
 

@@ -11,14 +11,25 @@ enum {
     COMMENT_FORMAT = 1,
 };
 
-/* The application's statements queue behind a lock that we wait for, so we wait only briefly. */
-static const char begin_briefly[] = "BEGIN; SET LOCAL lock_timeout = 1000";
+/* The application's statements may queue behind a lock that we wait for, so we wait only briefly:
+ * just past the time after which the server cancels an autovacuum for us. */
+static const char begin_briefly[] =
+    "BEGIN; SELECT set_config('lock_timeout', least(setting::int + 500, 5000)::text, true)"
+    " FROM pg_settings WHERE name = 'deadlock_timeout'";
+
+/* Leaves the connection fit for use after a lock timeout. */
+static PGresult *query(PgSource *source, Buffer *sql, Error *error)
+{
+    PGresult *result = pg_query(&source->control, error, buffer_text(sql));
+    buffer_free(sql);
+    if (result == NULL && error->id == MESSAGE_LOCK_TIMEOUT)
+        pg_do(&source->control, error, "ROLLBACK");
+    return result;
+}
 
 static bool run(PgSource *source, Buffer *sql, Error *error)
 {
-    bool ok = pg_do(&source->control, error, buffer_text(sql));
-    buffer_free(sql);
-    return ok;
+    return pg_discard(query(source, sql, error));
 }
 
 static json_t *read_identities(PgSource *source, Error *error)
@@ -51,23 +62,36 @@ static void add_comment(const PgSource *source, json_t *identities, Buffer *sql)
     buffer_free(&text);
 }
 
+/* Options that were changed and changed back leave only a new xmin. So does a new owner. */
+static bool check_options(PgSource *source, const PGresult *row, Error *error)
+{
+    bool altered = source->publication_stamp != 0 &&
+                   source->publication_stamp != pg_number(row, 0, 1) &&
+                   source->publication_owner == pg_number(row, 0, 2);
+    if (!pg_flag(row, 0, 0) || altered)
+        return fail(error, CAPTURE_TAMPERED, source->object_name,
+                    pg_flag(row, 0, 0)
+                        ? "its options were changed"
+                        : "it does not publish every change of each partition by itself");
+    source->publication_stamp = pg_number(row, 0, 1);
+    source->publication_owner = pg_number(row, 0, 2);
+    return true;
+}
+
 bool pg_publication_ensure(PgSource *source, bool may_create, Error *error)
 {
-    Buffer complete = {0};
-    bool ok = pg_take_text(pg_query(&source->control, error,
-                                    "SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate"
-                                    " AND NOT pubviaroot AND NOT puballtables"
-                                    " FROM pg_publication WHERE pubname = $1",
-                                    source->object_name),
-                           &complete);
-    char answer = buffer_text(&complete)[0];
-    buffer_free(&complete);
-    if (!ok || answer == 't')
+    PGresult *row = pg_query(&source->control, error,
+                             "SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate"
+                             " AND NOT pubviaroot AND NOT puballtables, xmin, pubowner"
+                             " FROM pg_publication WHERE pubname = $1",
+                             source->object_name);
+    bool exists = PQntuples(row) > 0;
+    bool ok = row != NULL && (!exists || check_options(source, row, error));
+    PQclear(row);
+    if (!ok || exists)
         return ok;
-    if (answer == 'f' || !may_create)
-        return fail(error, CAPTURE_TAMPERED, source->object_name,
-                    answer == 'f' ? "it does not publish every change of each partition by itself"
-                                  : "it was dropped");
+    if (!may_create)
+        return fail(error, CAPTURE_TAMPERED, source->object_name, "it was dropped");
 
     /* Unless they are published, generated columns make updates fail under identity FULL. */
     Buffer sql = {0};
@@ -78,7 +102,7 @@ bool pg_publication_ensure(PgSource *source, bool may_create, Error *error)
     if (!run(source, &sql, error))
         return false;
     log_message(SOURCE_OBJECT_CREATED, "publication", source->object_name);
-    return true;
+    return pg_publication_ensure(source, false, error);
 }
 
 static bool set_identity(PgSource *source, const PgTable *table, PgPart *part, Error *error)
@@ -118,10 +142,20 @@ static bool publish(PgSource *source, PgPart *part, Error *error)
                   "SELECT m.oid FROM pg_publication_rel m JOIN pg_publication p ON p.oid = prpubid"
                   " WHERE pubname = '%s' AND prrelid = %" PRId64,
                   begin_briefly, source->object_name, part->name, source->object_name, part->oid);
-    PGresult *result = pg_query(&source->control, error, buffer_text(&sql));
-    buffer_free(&sql);
+    PGresult *result = query(source, &sql, error);
     part->membership = PQntuples(result) > 0 ? pg_number(result, 0, 0) : 0;
     return pg_discard(result);
+}
+
+bool pg_publication_add_partitions(PgSource *source, PgTable *table, Error *error)
+{
+    bool ok = true;
+    for (size_t i = 1; ok && table->publish_root && i < table->part_count; i++) {
+        PgPart *part = &table->parts[i];
+        if (part->holds_rows && part->is_owned && part->membership == 0)
+            ok = publish(source, part, error);
+    }
+    return ok;
 }
 
 bool pg_publication_add(PgSource *source, PgTable *table, Error *error)
@@ -136,6 +170,7 @@ bool pg_publication_add(PgSource *source, PgTable *table, Error *error)
         if (pg_part_is_published(table, &table->parts[i]) && table->parts[i].membership == 0)
             ok = publish(source, &table->parts[i], error);
     }
+    ok = ok && pg_publication_add_partitions(source, table, error);
     if (!ok && error->id != MESSAGE_IDENTITY_MISSING)
         error_wrap(error, "publishing %s", table->label);
     return ok;
@@ -143,13 +178,15 @@ bool pg_publication_add(PgSource *source, PgTable *table, Error *error)
 
 bool pg_publication_prune(PgSource *source, Error *error)
 {
-    PGresult *members = pg_query(&source->control, error,
-                                 "SELECT prrelid, prrelid::regclass FROM pg_publication_rel"
-                                 " JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1",
-                                 source->object_name);
+    PGresult *members =
+        pg_query(&source->control, error,
+                 "SELECT coalesce(pg_partition_root(prrelid)::oid, prrelid), prrelid::regclass"
+                 " FROM pg_publication_rel"
+                 " JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1",
+                 source->object_name);
     bool ok = members != NULL;
     for (int row = 0; ok && row < PQntuples(members); row++) {
-        if (map_get_id(&source->tracked_by_part, (uint64_t)pg_number(members, row, 0)) != NULL)
+        if (map_get_id(&source->tracked, (uint64_t)pg_number(members, row, 0)) != NULL)
             continue;
         Buffer sql = {0};
         buffer_format(&sql, "%s; ALTER PUBLICATION %s DROP TABLE ONLY %s; COMMIT", begin_briefly,

@@ -12,6 +12,9 @@ bool pg_publication_ensure(PgSource *source, bool may_create, Error *error);
 /* Gives the table's parts an identity where they lack one, and publishes them. */
 bool pg_publication_add(PgSource *source, PgTable *table, Error *error);
 
+/* Lists a published root's partitions too. The server lets no listed table be made unlogged. */
+bool pg_publication_add_partitions(PgSource *source, PgTable *table, Error *error);
+
 /* Removes the tables that are not tracked. */
 bool pg_publication_prune(PgSource *source, Error *error);
 

@@ -134,6 +134,10 @@ bool pg_resume(Source *base, const SourceResume *resume, Error *error)
 {
     PgSource *source = pg_source(base);
     source->position = pg_lsn(resume->position);
+    if (resume->state != NULL) {
+        source->publication_stamp = json_get_number(resume->state, "publication_stamp");
+        source->publication_owner = json_get_number(resume->state, "publication_owner");
+    }
     source->timeline = json_get_number(resume->state, "timeline");
     source->witness_lsn = pg_lsn(json_get_text(resume->state, "witness_lsn"));
     source->witness_time = json_get_number(resume->state, "witness_time");
@@ -150,6 +154,8 @@ json_t *pg_save(Source *base)
     PgSource *source = pg_source(base);
     char lsn[PG_LSN_SIZE];
     json_t *state = json_object();
+    json_put_number(state, "publication_stamp", source->publication_stamp);
+    json_put_number(state, "publication_owner", source->publication_owner);
     json_put_number(state, "timeline", source->timeline);
     json_put_text(state, "witness_lsn", pg_lsn_format(source->witness_lsn, lsn));
     json_put_number(state, "witness_time", source->witness_time);

@@ -61,6 +61,10 @@ bool pg_snapshot_open(const SourceOptions *options, Snapshot **views, size_t cou
     for (size_t i = 0; ok && i < count; i++)
         ok = open_view(options, slot, &views[i], error);
 
+    /* The slot of a process that was killed may not be gone yet. */
+    if (slot == NULL && error->id == MESSAGE_DATABASE_AT_LIMIT)
+        fail(error, DATABASE_BUSY, "source", "all its replication slots are in use");
+
     /* It may be waiting for a transaction of the application, and would not notice us leave. */
     if (slot == NULL && error_kind(error) == KIND_STOPPED) {
         PGcancel *cancel = PQgetCancel(walsender.conn);
@@ -98,12 +102,13 @@ static bool lock_table(PgSnapshot *view, const TableDef *table, Error *error)
 
 static bool unlock_table(PgSnapshot *view, const TableDef *table, bool ok, Error *error)
 {
-    /* The next start will find out what became of the table. */
+    /* The next look at the catalog will find out what became of the table. */
     if (!ok && error->id == MESSAGE_OBJECT_MISSING)
-        return fail(error, LOAD_DISTURBED, table->label);
+        fail(error, LOAD_DISTURBED, table->label);
     if (!ok && error->id == MESSAGE_DATABASE_FAILED)
         error_wrap(error, "loading %s", table->label);
-    return ok && pg_do(&view->pg, error, "ROLLBACK TO unlocked");
+    return (ok || error->id == MESSAGE_LOAD_DISTURBED) &&
+           pg_do(&view->pg, error, "ROLLBACK TO unlocked") && ok;
 }
 
 static const Type *key_type(const TableDef *table, size_t part)

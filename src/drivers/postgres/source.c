@@ -28,6 +28,7 @@ static bool identify(PgSource *source, Error *error)
     Pg *pg = &source->control;
     Buffer text = {0};
     bool ok = pg_take_text(pg_query(pg, error,
+                                    "SET synchronous_commit = local;" /* we wait for no standby */
                                     "SELECT format('" PG_ENGINE " system %s database %s',"
                                     " system_identifier, d.oid) FROM pg_control_system(),"
                                     " pg_database d WHERE datname = current_database()"),
@@ -76,7 +77,7 @@ static bool mark(Source *base, Buffer *position, Error *error)
 {
     Pg *pg = &pg_source(base)->control;
     return pg_take_text(pg_query(pg, error,
-                                 "SET LOCAL synchronous_commit = local;"
+
                                  "SELECT pg_logical_emit_message(true, 'tailrace', ''::text)"),
                         position);
 }

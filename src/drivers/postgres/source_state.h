@@ -39,7 +39,9 @@ typedef struct {
     /* A partition inherits a primary key, and with it an identity. Without one a new partition
      * would refuse the application's updates, so then each is published by itself. */
     bool publish_root;
-    int64_t column_stamp; /* differs after any ALTER of a column */
+    /* Three numbers a column: its catalog row's xmin, which differs after any ALTER; whether older
+     * rows lack it; and its default's OID. */
+    const char *column_stamps;
     int64_t rows;
     PgPart *parts; /* the table first */
     size_t part_count;
@@ -66,7 +68,7 @@ typedef struct {
     int64_t oid;
     const TableDef *def; /* NULL until `capture` */
     int64_t membership;
-    int64_t column_stamp;
+    const char *column_stamps;
     PgKnownPart *parts;
     size_t part_count;
 } PgTracked;
@@ -86,6 +88,8 @@ typedef struct {
     Map tracked_by_part;      /* by any known part's */
     unsigned tracked_version; /* differs whenever a table has joined */
 
+    int64_t publication_stamp; /* its catalog row's xmin */
+    int64_t publication_owner;
     int64_t timeline;
     uint64_t position; /* read up to here */
 

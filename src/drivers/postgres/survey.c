@@ -29,7 +29,9 @@ static const char table_query[] =
     "   AND deptype = 'e') THEN 'part of an extension' END,"
     " has_table_privilege(c.oid, 'SELECT'), has_schema_privilege(n.oid, 'USAGE'),"
     " row_security_active(c.oid),"
-    " (SELECT sum(a.xmin::text::int8) FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0),"
+    " (SELECT string_agg(concat_ws(' ', a.xmin, a.atthasmissing::int, coalesce(d.oid, 0)), ' '"
+    " ORDER BY a.attnum) FROM pg_attribute a LEFT JOIN pg_attrdef d ON d.adrelid = c.oid"
+    " AND d.adnum = a.attnum WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),"
     " quote_ident(n.nspname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p', 'f', 'm') AND NOT c.relispartition"
     " AND c.relpersistence <> 't' AND n.nspname <> 'information_schema'"
@@ -37,11 +39,18 @@ static const char table_query[] =
     " ORDER BY n.nspname, c.relname";
 
 /* ATTACH PARTITION rewrites the catalog row of each column. So if one inherited column's row is
- * still the one that was written along with the system columns, the table was made a partition. */
-#define BORN_A_PARTITION(oid)                                                                      \
+ * still the one that was written along with the system columns, the table was made a partition.
+ * It may yet have been filled while unlogged, unless it still has its first file or we published
+ * it, after which the server lets it be unlogged no more. $2 is the publication. */
+#define ALL_ROWS_WERE_LOGGED                                                                       \
     "EXISTS (SELECT FROM pg_attribute u JOIN pg_attribute s ON s.attrelid = u.attrelid"            \
-    " AND s.attnum = -1 WHERE u.attrelid = " oid " AND u.attnum > 0 AND NOT u.attislocal"          \
-    " AND u.xmin = s.xmin AND u.cmin = s.cmin)"
+    " AND s.attnum = -1 WHERE u.attrelid = c.oid AND u.attnum > 0 AND NOT u.attislocal"            \
+    " AND u.xmin = s.xmin AND u.cmin = s.cmin) AND (c.relfilenode IN (0, c.oid) OR " MEMBERSHIP    \
+    " IS NOT NULL)"
+
+#define MEMBERSHIP                                                                                 \
+    "(SELECT m.oid FROM pg_publication_rel m JOIN pg_publication p ON p.oid = m.prpubid"           \
+    " WHERE p.pubname = $2 AND m.prrelid = c.oid AND m.prqual IS NULL AND m.prattrs IS NULL)"
 
 enum {
     PART_TABLE,
@@ -73,20 +82,15 @@ static const char part_query[] =
     " ARRAY(SELECT r.attnum FROM pg_attribute a JOIN pg_attribute r ON r.attrelid = t.root"
     "  AND r.attname = a.attname WHERE a.attrelid = c.oid"
     "  AND a.attnum = ANY (i.indkey[0:i.indnkeyatts - 1])),"
-    " " BORN_A_PARTITION(
-        "c.oid") ", t.attachment, c.relfilenode,"
-                 " (SELECT m.oid FROM pg_publication_rel m JOIN pg_publication p ON p.oid = "
-                 "m.prpubid"
-                 "  WHERE p.pubname = $2 AND m.prrelid = c.oid AND m.prqual IS NULL AND m.prattrs "
-                 "IS NULL),"
-                 " CASE WHEN c.relkind = 'r' THEN greatest(c.reltuples::int8, "
-                 "pg_stat_get_live_tuples(c.oid)) END"
-                 " FROM tree t JOIN pg_class c ON c.oid = t.oid JOIN pg_namespace n ON n.oid = "
-                 "c.relnamespace"
-                 " LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate"
-                 "  AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN "
-                 "i.indisreplident END"
-                 " ORDER BY t.root, t.oid <> t.root, t.oid";
+    " " ALL_ROWS_WERE_LOGGED ", t.attachment, c.relfilenode," MEMBERSHIP ","
+    " CASE WHEN c.relkind = 'r' THEN greatest(c.reltuples::int8, "
+    "pg_stat_get_live_tuples(c.oid)) END"
+    " FROM tree t JOIN pg_class c ON c.oid = t.oid JOIN pg_namespace n ON n.oid = "
+    "c.relnamespace"
+    " LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate"
+    "  AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN "
+    "i.indisreplident END"
+    " ORDER BY t.root, t.oid <> t.root, t.oid";
 
 void pg_survey_free(PgSurvey *survey)
 {
@@ -120,7 +124,8 @@ static bool find_tables(PgSource *source, PgSurvey *survey, TableDefList *defs, 
             .is_readable = pg_flag(result, row, TABLE_READABLE),
             .schema_is_usable = pg_flag(result, row, TABLE_SCHEMA_USABLE),
             .has_policies = pg_flag(result, row, TABLE_POLICIES),
-            .column_stamp = pg_number(result, row, TABLE_COLUMN_STAMP),
+            .column_stamps =
+                arena_text(&survey->arena, PQgetvalue(result, row, TABLE_COLUMN_STAMP)),
         };
         map_put_id(&survey->tables, (uint64_t)def->id, table);
         survey->ordered =
@@ -225,16 +230,15 @@ bool pg_survey_part(PgSource *source, int64_t oid, int64_t *root, PgPart *part, 
 {
     char text[24];
     snprintf(text, sizeof(text), "%" PRId64, oid);
-    PGresult *result = pg_query(
-        &source->control, error,
-        "WITH RECURSIVE up(oid, depth) AS (SELECT $1::oid, 0 UNION ALL"
-        " SELECT h.inhparent, depth + 1 FROM up JOIN pg_inherits h ON h.inhrelid = up.oid"
-        " JOIN pg_class c ON c.oid = up.oid AND c.relispartition) "
-        "SELECT c.oid, " BORN_A_PARTITION(
-            "c.oid") ", c.relfilenode,"
-                     " (SELECT min(h.xmin::text::int8) FROM pg_inherits h WHERE h.inhrelid = c.oid)"
-                     " FROM up JOIN pg_class c ON c.oid = up.oid ORDER BY depth",
-        text);
+    PGresult *result =
+        pg_query(&source->control, error,
+                 "WITH RECURSIVE up(oid, depth) AS (SELECT $1::oid, 0 UNION ALL"
+                 " SELECT h.inhparent, depth + 1 FROM up JOIN pg_inherits h ON h.inhrelid = up.oid"
+                 " JOIN pg_class c ON c.oid = up.oid AND c.relispartition) "
+                 "SELECT c.oid, " ALL_ROWS_WERE_LOGGED ", c.relfilenode,"
+                 " (SELECT min(h.xmin::text::int8) FROM pg_inherits h WHERE h.inhrelid = c.oid)"
+                 " FROM up JOIN pg_class c ON c.oid = up.oid ORDER BY depth",
+                 text, source->object_name);
     int count = PQntuples(result);
     *root = count > 0 ? pg_number(result, count - 1, 0) : 0;
     *part = (PgPart){.oid = oid, .holds_rows = true, .born_a_partition = true};
@@ -254,20 +258,35 @@ bool pg_survey_part(PgSource *source, int64_t oid, int64_t *root, PgPart *part, 
 bool pg_catalog_changed(Source *base, bool *changed, Error *error)
 {
     /* Every change to a catalog row gives it a new xmin. Temporary tables come and go too often. */
-    static const char digest_query[] = "WITH t AS (SELECT oid, xmin FROM pg_class WHERE oid >= "
-                                       "16384 AND relpersistence <> 't'"
-                                       " AND relkind IN ('r', 'p', 'c', 'i', 'I')) SELECT "
-                                       "concat_ws(' ', " STAMP("t x") ", " STAMP("pg_attribute x "
-                                                                                 "JOIN t ON t.oid "
-                                                                                 "= attrelid WHERE "
-                                                                                 "attrelid >= "
-                                                                                 "16384 AND attnum "
-                                                                                 "> 0") ", " STAMP("pg_index x JOIN t ON t.oid = indrelid") ", " STAMP(
-                                           "pg_inherits x") ", " STAMP("pg_enum x") ", " STAMP("pg_"
-                                                                                               "nam"
-                                                                                               "esp"
-                                                                                               "ace"
-                                                                                               " x") ", " STAMP("pg_publication x") ", " STAMP("pg_publication_rel x") ")";
+    static const char digest_query[] =
+        "WITH t AS (SELECT oid, xmin FROM pg_class WHERE oid >= "
+        "16384 AND relpersistence <> 't'"
+        " AND relkind IN ('r', 'p', 'c', 'i', 'I')) SELECT "
+        "concat_ws(' ', " STAMP("t x") ", " STAMP(
+            "pg_attribute x "
+            "JOIN t ON t.oid "
+            "= attrelid WHERE "
+            "attrelid >= "
+            "16384 AND attnum "
+            "> 0") ", " STAMP("pg_index x JOIN t ON t.oid = indrelid") ", " STAMP("pg_inherits "
+                                                                                  "x") ","
+                                                                                       " " STAMP(
+                                                                                           "p"
+                                                                                           "g"
+                                                                                           "_"
+                                                                                           "e"
+                                                                                           "n"
+                                                                                           "u"
+                                                                                           "m"
+                                                                                           " "
+                                                                                           "x") ","
+                                                                                                " " STAMP("pg_"
+                                                                                                          "nam"
+                                                                                                          "esp"
+                                                                                                          "ace"
+                                                                                                          " x") ","
+                                                                                                                " " STAMP("pg_publication x") ", " STAMP(
+                                                                                                                    "pg_publication_rel x") ")";
     PgSource *source = pg_source(base);
     Buffer digest = {0};
     bool ok = pg_take_text(pg_query(&source->control, error, digest_query), &digest);

@@ -133,8 +133,10 @@ static void bind_column(PgBoundTable *table, size_t index, const TableDef *exist
     bound->equals = arena_text(arena, buffer_text(&text));
     buffer_free(&text);
 
-    bound->bare_type = arena_text(arena, bare_type);
-    bound->full_type = arena_text(arena, column->type.name);
+    /* The cast from text to regclass alone does not take all that the type prints. */
+    bool regclass = text_equal(bare_type, "regclass");
+    bound->bare_type = regclass ? "bpchar::regclass" : arena_text(arena, bare_type);
+    bound->full_type = regclass ? bound->bare_type : arena_text(arena, column->type.name);
     bound->is_domain = table_def_base_type(existing, &column->type) != &column->type;
     bound->pads = column->type.logical == TYPE_CHAR && column->type.length != TYPE_UNBOUNDED;
     bound->always_identity = text_equal(column->identity, "always");

@@ -1,5 +1,7 @@
 #include "drivers/postgres/tracking.h"
 
+#include "base/text.h"
+#include "drivers/postgres/describe.h"
 #include "drivers/postgres/publication.h"
 #include "drivers/postgres/survey.h"
 
@@ -42,6 +44,21 @@ static bool changed(const PgTable *table, const char *how, const PgPart *part, E
     return false;
 }
 
+/* A rewrite for ALTER ... USING changes rows without logging them. One for VACUUM FULL does not,
+ * but it too touches the catalog row of a column that older rows lacked. */
+static bool column_was_altered(const char *old_stamps, const char *new_stamps)
+{
+    int64_t old[3] = {0};
+    int64_t new[3] = {0};
+    for (size_t i = 0; pg_next_number(&old_stamps, &old[i]) && pg_next_number(&new_stamps, &new[i]);
+         i = (i + 1) % 3) {
+        bool was_filled_in = old[1] && !new[1] && old[2] == new[2];
+        if (i == 2 && old[0] != new[0] && !was_filled_in)
+            return true;
+    }
+    return false;
+}
+
 static bool check_parts(const PgSource *source, const PgTracked *tracked, const PgTable *table,
                         const Map *current, Error *error)
 {
@@ -50,7 +67,8 @@ static bool check_parts(const PgSource *source, const PgTracked *tracked, const 
         const PgPart *part = map_get_id(current, (uint64_t)known->oid);
         if (part == NULL || part->attachment != known->attachment)
             return changed(table, "a partition was detached or dropped", NULL, error);
-        if (part->file != known->file && table->column_stamp != tracked->column_stamp)
+        if (part->file != known->file &&
+            column_was_altered(tracked->column_stamps, table->column_stamps))
             return changed(table, "a column was altered and the rows were rewritten", NULL, error);
     }
     for (size_t i = 0; i < table->part_count; i++) {
@@ -59,7 +77,8 @@ static bool check_parts(const PgSource *source, const PgTracked *tracked, const 
         if (!part->is_logged)
             return changed(table, "is not logged", part, error);
         if (!known && !part->born_a_partition)
-            return changed(table, "was attached, and may have brought rows along", part, error);
+            return changed(table, "was attached or rewritten, and may have brought rows along",
+                           part, error);
         if (!known && !table->publish_root)
             return changed(table, "is a new partition, which needs a primary key to be followed",
                            part, error);
@@ -80,8 +99,8 @@ static bool check_known(PgSource *source, PgTracked *tracked, const PgTable *tab
     }
     for (size_t i = 0; ok && i < tracked->part_count; i++)
         tracked->parts[i] = known_part(map_get_id(&current, (uint64_t)tracked->parts[i].oid));
-    if (ok)
-        tracked->column_stamp = table->column_stamp;
+    if (ok && !text_equal(tracked->column_stamps, table->column_stamps))
+        tracked->column_stamps = arena_text(&source->arena, table->column_stamps);
     map_free(&current);
     return ok;
 }
@@ -93,7 +112,7 @@ static bool admit(PgSource *source, const TableDef *def, PgTable *table, Error *
     PgTracked *tracked = track(source, table->oid);
     tracked->def = def;
     tracked->membership = membership_of(table);
-    tracked->column_stamp = table->column_stamp;
+    tracked->column_stamps = arena_text(&source->arena, table->column_stamps);
     for (size_t i = 0; i < table->part_count; i++)
         add_part(source, tracked, known_part(&table->parts[i]));
     return true;
@@ -112,7 +131,25 @@ static void forget_the_rest(PgSource *source)
     }
 }
 
-bool pg_capture(Source *base, const TableDef *const *tables, size_t count, Error *error)
+/* `*locked` says that the application's lock on a table kept it from being published. */
+static bool capture_one(PgSource *source, const TableDef *def, bool *locked, Error *error)
+{
+    PgTracked *tracked = map_get_id(&source->tracked, (uint64_t)def->id);
+    PgTable *table = map_get_id(&source->survey.tables, (uint64_t)def->id);
+    if (table == NULL)
+        return true;
+    if (tracked != NULL)
+        return check_known(source, tracked, table, error) &&
+               (pg_publication_add_partitions(source, table, error) ||
+                error->id == MESSAGE_LOCK_TIMEOUT);
+    if (admit(source, def, table, error))
+        return true;
+    *locked = error->id == MESSAGE_LOCK_TIMEOUT;
+    return *locked;
+}
+
+bool pg_capture(Source *base, const TableDef *const *tables, size_t count, bool *locked,
+                Error *error)
 {
     PgSource *source = pg_source(base);
     for (size_t i = 0; i < count; i++) {
@@ -126,17 +163,14 @@ bool pg_capture(Source *base, const TableDef *const *tables, size_t count, Error
 
     Error change = {.id = MESSAGE_COUNT};
     for (size_t i = 0; i < count; i++) {
-        PgTracked *tracked = map_get_id(&source->tracked, (uint64_t)tables[i]->id);
-        PgTable *table = map_get_id(&source->survey.tables, (uint64_t)tables[i]->id);
-        if (table == NULL || (tracked != NULL ? check_known(source, tracked, table, error)
-                                              : admit(source, tables[i], table, error)))
+        if (capture_one(source, tables[i], &locked[i], error))
             continue;
         if (error->id != MESSAGE_DEFINITION_CHANGED)
             return false;
         change = *error;
     }
     if (change.id == MESSAGE_COUNT)
-        return pg_publication_prune(source, error);
+        return pg_publication_prune(source, error) || error->id == MESSAGE_LOCK_TIMEOUT;
     *error = change;
     return false;
 }
@@ -151,21 +185,36 @@ static bool captures_partitioned_table(const PgSource *source)
     return false;
 }
 
+/* The server describes a partition again after it is detached, and goes on publishing it. */
+static bool check_still_attached(const PgTracked *tracked, int64_t root, const PgPart *part,
+                                 Error *error)
+{
+    for (size_t i = 0; root == tracked->oid && i < tracked->part_count; i++) {
+        if (tracked->parts[i].oid == part->oid && tracked->parts[i].attachment == part->attachment)
+            return true;
+    }
+    return fail(error, DEFINITION_CHANGED, tracked->def->label,
+                "a partition was detached or dropped");
+}
+
 bool pg_tracking_resolve(PgSource *source, int64_t oid, const char *name, PgTracked **tracked,
                          Error *error)
 {
     *tracked = map_get_id(&source->tracked_by_part, (uint64_t)oid);
-    if (*tracked != NULL || !captures_partitioned_table(source))
+    if (*tracked != NULL ? (*tracked)->oid == oid : !captures_partitioned_table(source))
         return true;
 
     int64_t root = 0;
     PgPart part;
     if (!pg_survey_part(source, oid, &root, &part, error))
         return false;
+    if (*tracked != NULL)
+        return check_still_attached(*tracked, root, &part, error);
+
     *tracked = map_get_id(&source->tracked, (uint64_t)root);
     if (*tracked != NULL && !part.born_a_partition)
         return fail(error, DEFINITION_CHANGED, (*tracked)->def->label,
-                    "a table was attached, and may have brought rows along");
+                    "a partition was attached or rewritten, and may have brought rows along");
     if (*tracked != NULL)
         add_part(source, *tracked, known_part(&part));
 
@@ -181,7 +230,7 @@ json_t *pg_tracking_save(const PgSource *source)
         json_t *table = json_push_object(tables);
         json_put_number(table, "oid", tracked->oid);
         json_put_number(table, "membership", tracked->membership);
-        json_put_number(table, "column_stamp", tracked->column_stamp);
+        json_put_text(table, "column_stamps", tracked->column_stamps);
         json_t *parts = json_put_array(table, "parts");
         for (size_t i = 0; i < tracked->part_count; i++) {
             const PgKnownPart *part = &tracked->parts[i];
@@ -200,7 +249,8 @@ void pg_tracking_restore(PgSource *source, const json_t *saved)
         const json_t *parts = json_object_get(table, "parts");
         PgTracked *tracked = track(source, json_get_number(table, "oid"));
         tracked->membership = json_get_number(table, "membership");
-        tracked->column_stamp = json_get_number(table, "column_stamp");
+        const char *stamps = json_get_text(table, "column_stamps");
+        tracked->column_stamps = arena_text(&source->arena, stamps != NULL ? stamps : "");
         for (size_t j = 0; j < json_array_size(parts); j++) {
             json_int_t fields[3] = {0};
             int holds_rows = 0;

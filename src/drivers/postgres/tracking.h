@@ -4,7 +4,8 @@
 
 #include "drivers/postgres/source_state.h"
 
-bool pg_capture(Source *source, const TableDef *const *tables, size_t count, Error *error);
+bool pg_capture(Source *source, const TableDef *const *tables, size_t count, bool *locked,
+                Error *error);
 
 /* The captured table whose rows a relation of the log holds, or NULL in `*tracked`. */
 bool pg_tracking_resolve(PgSource *source, int64_t oid, const char *name, PgTracked **tracked,

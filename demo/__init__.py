@@ -1,0 +1,1 @@
+"""Shows Tailrace at work. Run it with scripts/demo."""

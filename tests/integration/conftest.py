@@ -1,0 +1,117 @@
+import os
+import re
+
+import pytest
+
+from harness.comparison import PostgresTarget, SqliteTarget
+from harness.postgres import Server
+from harness.waiting import wait_until
+from support import Pair, require_postgres
+
+# The conformance suite runs for each of these. A new driver adds its pairs here.
+PAIRS = ["postgres15-postgres15", "postgres15-sqlite", "postgres18-postgres18"]
+
+SHARED_SETTINGS = {"fsync": "off", "max_replication_slots": 20, "max_wal_senders": 20}
+
+
+@pytest.fixture(scope="session")
+def shared_server():
+    """Servers that tests share, each in databases of its own."""
+    started = {}
+
+    def get(version, role):
+        require_postgres(version)
+        if (version, role) not in started:
+            started[version, role] = Server(version, SHARED_SETTINGS)
+            started[version, role].create()
+        return started[version, role]
+
+    yield get
+    for server in started.values():
+        server.destroy()
+
+
+@pytest.fixture
+def own_server():
+    """Servers for one test, which may stop them or give them other settings."""
+    started = []
+
+    def make(version=15, create=True, **settings):
+        require_postgres(version)
+        started.append(Server(version, settings))
+        return started[-1].create() if create else started[-1]
+
+    yield make
+    for server in started:
+        server.destroy()
+
+
+def drop_when_free(database):
+    admin = database.server.database()
+    busy = (
+        f"SELECT count(*) FROM pg_replication_slots WHERE active AND database = '{database.name}'"
+    )
+    admin.run(
+        f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{database.name}'"
+    )
+    wait_until(lambda: admin.value(busy) == 0, "the slots are free")
+    database.drop()
+
+
+@pytest.fixture
+def make_pair(shared_server, own_server, tmp_path):
+    """Takes "source-target". `own` starts servers for this test alone, with those settings."""
+    pairs, shared_databases = [], []
+
+    def database(engine, role, own, options):
+        version = int(engine.removeprefix("postgres"))
+        if own is not None:
+            return own_server(version, **own).new_database(options)
+        shared_databases.append(shared_server(version, role).new_database(options))
+        return shared_databases[-1]
+
+    def make(engines="postgres15-postgres15", own=None, source_options="", target_options=""):
+        source_engine, target_engine = engines.split("-")
+        work = tmp_path / f"pair{len(pairs)}"
+        source = database(source_engine, "source", own, source_options)
+        if target_engine == "sqlite":
+            target = SqliteTarget(work / "target.db")
+        else:
+            target = PostgresTarget(database(target_engine, "target", own, target_options))
+        pairs.append(Pair(work, source, target))
+        return pairs[-1]
+
+    yield make
+    for pair in pairs:
+        pair.close()
+    for each in shared_databases:
+        drop_when_free(each)
+    for log in tmp_path.glob("**/process-*.log"):
+        text = log.read_text(errors="replace")
+        assert not re.search("Sanitizer|runtime error", text), text
+
+
+@pytest.fixture(params=PAIRS)
+def engines(request):
+    return request.param
+
+
+@pytest.fixture
+def pair(make_pair, engines):
+    return make_pair(engines)
+
+
+@pytest.fixture
+def pg(make_pair):
+    return make_pair("postgres15-postgres15")
+
+
+@pytest.fixture
+def lite(make_pair):
+    return make_pair("postgres15-sqlite")
+
+
+def pytest_configure():
+    # So that a report is never taken for one of the program's own exit statuses.
+    os.environ["ASAN_OPTIONS"] = "exitcode=99"
+    os.environ["UBSAN_OPTIONS"] = "halt_on_error=1:print_stacktrace=1:exitcode=99"

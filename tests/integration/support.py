@@ -1,0 +1,105 @@
+"""What the tests share."""
+
+import os
+import shutil
+import signal
+import threading
+from contextlib import closing, contextmanager
+
+import psycopg2
+import pytest
+
+from harness.comparison import differences
+from harness.postgres import find_programs
+from harness.tailrace import Deployment
+
+KILLED = -signal.SIGKILL
+
+
+def unavailable(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def require_postgres(version):
+    if find_programs(version) is None:
+        cause = "run scripts/test" if shutil.which("micromamba") else "micromamba is absent"
+        unavailable(f"PostgreSQL {version} comes from conda-forge, and is not installed: {cause}")
+
+
+class Pair(Deployment):
+    """A source, a target, and a deployment between them."""
+
+    def __init__(self, work, source, target):
+        super().__init__(work, source.url, target.url)
+        self.source = source
+        self.target = target
+
+    def assert_equal(self, *only):
+        assert differences(self.source, self.target, list(only) or None) == []
+
+    def until_equal(self, process, *only):
+        process.until(
+            lambda: not differences(self.source, self.target, list(only) or None),
+            "the target equals the source",
+        )
+
+    def sync_and_compare(self, *options):
+        output = self.sync_once("--prepare-source", *options)
+        self.assert_equal()
+        return output
+
+    def replicates(self, setup, *transactions):
+        """The setup arrives by load, and the transactions by the log, in one batch."""
+        self.source.run(setup)
+        self.sync_and_compare()
+        self.source.run(*transactions)
+        return self.sync_and_compare()
+
+    @property
+    def slot(self):
+        return self.source.value(
+            "SELECT slot_name FROM pg_replication_slots"
+            " WHERE database = current_database() AND NOT temporary"
+        )
+
+    def second_deployment(self, name="second"):
+        other = Pair(self.work / name, self.source, self.target)
+        other.processes = self.processes
+        return other
+
+
+@contextmanager
+def writing(database, next_transaction):
+    """Runs transactions in the background, and outlives the server's restarts. Yields a function
+    that tells how many have committed."""
+    stop = threading.Event()
+    outcome = {"commits": 0, "error": None}
+
+    def write():
+        while not stop.is_set():
+            try:
+                with closing(database.connect()) as connection, connection.cursor() as cursor:
+                    while not stop.wait(0.001):
+                        cursor.execute(next_transaction())
+                        outcome["commits"] += 1
+            except (psycopg2.OperationalError, psycopg2.InterfaceError):
+                stop.wait(0.02)
+            except psycopg2.Error as error:
+                if error.pgcode is not None:  # without one, the connection was cut
+                    outcome["error"] = error
+                    return
+
+    def commits():
+        assert outcome["error"] is None
+        return outcome["commits"]
+
+    thread = threading.Thread(target=write)
+    thread.start()
+    try:
+        yield commits
+    finally:
+        stop.set()
+        thread.join()
+    assert commits() > 0

@@ -1,0 +1,11 @@
+#include "support.h"
+
+#include "base/json.h"
+
+int main(void)
+{
+    json_start();
+    return run_base_tests() + run_model_tests() + run_trail_tests() + run_params_tests() +
+               run_fold_tests() + run_postgres_tests() >
+           0;
+}
