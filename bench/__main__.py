@@ -102,7 +102,7 @@ def main() -> int:
         version = source.database().value("SHOW server_version")
         for workload in (each for each in WORKLOADS if each.key in arguments.only):
             runs = []
-            for turn in range(arguments.runs):
+            for turn in range(arguments.runs if workload.goal else 1):
                 runs.append(run_once(workload, (source, target), turn))
                 times = ", ".join(f"{name} {run.seconds:.2f} s" for name, run in runs[-1].items())
                 print(f"{workload.title}: {times}", file=sys.stderr)

@@ -12,7 +12,7 @@ class Workload:
     title: str
     prepare: Callable[[Database], None]
     backlog: Callable[[Database], None] | None  # without one, the load is what is timed
-    goal: float | None
+    goal: float | None  # without one, it is run once, for its memory
 
 
 def pgbench(source: Database, *arguments: object) -> None:
@@ -61,5 +61,5 @@ WORKLOADS = [
     Workload("commits", "300,000 one-row commits", events_table, one_row_commits, 2.5),
     Workload("update", "one UPDATE of 1,000,000 rows", pgbench_tables(10), large_update, 1.0),
     Workload("load", "load of 3,000,000 pgbench rows", pgbench_tables(30), None, 1.2),
-    Workload("huge", "one transaction of 2 GB", events_table, huge_transaction, None),
+    Workload("huge", "one transaction of 2 GB (one run)", events_table, huge_transaction, None),
 ]

@@ -116,7 +116,7 @@ class Deployment:
         return self.run("plan", self.source_url, self.target_url, *options, expect=expect)
 
     def status(self, group: str) -> dict[str, Any]:
-        groups = json.loads(self.run("status", "--json"))["groups"]
+        groups: list[dict[str, Any]] = json.loads(self.run("status", "--json"))["groups"]
         return next(report for report in groups if report["name"] == group)
 
     def write_groups(self, extract: str = "", replicat: str = "", load: str = "ALL") -> None:

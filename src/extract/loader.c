@@ -61,6 +61,7 @@ struct Loader {
     size_t finished_jobs;
     Slot *slots;
     size_t slot_count;
+    size_t chunk_memory;
     double next_row_due_ms;
 };
 
@@ -112,6 +113,7 @@ Loader *loader_start(const LoaderOptions *options)
     loader->views = arena_new(&loader->arena, options->connections, sizeof(Snapshot *));
     loader->workers = arena_new(&loader->arena, options->connections, sizeof(Worker));
     loader->slot_count = options->connections + SPARE_CHUNKS;
+    loader->chunk_memory = ALL_CHUNKS_MEMORY / loader->slot_count;
     loader->slots = arena_new(&loader->arena, loader->slot_count, sizeof(Slot));
     pthread_mutex_init(&loader->mutex, NULL);
     pthread_cond_init(&loader->changed, NULL);
@@ -214,9 +216,9 @@ static void read_chunk(Worker *worker, Job *job, Slot *slot)
 {
     Loader *loader = worker->loader;
     Error error;
-    *slot = (Slot){job, job->next_to_read++, .loader = loader,
-                   .rows = side_file_new_spill(loader->options.spill_directory,
-                                               ALL_CHUNKS_MEMORY / loader->slot_count)};
+    *slot =
+        (Slot){job, job->next_to_read++, .loader = loader,
+               .rows = side_file_new_spill(loader->options.spill_directory, loader->chunk_memory)};
     pthread_mutex_unlock(&loader->mutex);
     bool ok = loader->options.driver->read_chunk(
         worker->view, job->table, range_of(job, slot->index), keep_row, slot, &error);

@@ -103,8 +103,8 @@ static void compare_columns(const TableDef *older, const TableDef *newer, Buffer
 {
     for (size_t i = 0; i < older->column_count && difference->size == 0; i++) {
         const Column *old = &older->columns[i];
-        const Column *new = i < newer->column_count ? &newer->columns[i] : NULL;
-        if (new == NULL || new->id != old->id)
+        const Column *new = i < newer->column_count ? &newer->columns[i] : old;
+        if (i >= newer->column_count || new->id != old->id)
             buffer_format(difference, "column %s was dropped", old->name);
         else if (!text_equal(old->name, new->name))
             buffer_format(difference, "column %s was renamed to %s", old->name, new->name);

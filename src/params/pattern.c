@@ -20,7 +20,7 @@ bool name_pattern_read(const char **text, Arena *arena, NamePattern *pattern)
         for (at++; *at != '\0' && !closed; at++) {
             closed = *at == '"' && at[1] != '"';
             if (!closed)
-                buffer_add_char(&name, *at == '"' ? *at++ : *at);
+                buffer_add(&name, *at == '"' ? at++ : at, 1);
         }
     } else {
         while (is_bare_character(*at) && !text_starts_with(at, "--"))

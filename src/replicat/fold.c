@@ -84,7 +84,9 @@ static NetChange *find(Fold *fold, FoldedTable *table, const Value *row, bool *f
     fold->index_bytes += INDEX_BYTES_PER_ROW + fold->identity.size;
     if (!table->listed) {
         table->listed = true;
-        *ARENA_PUSH(&fold->arena, fold->tables, fold->table_count) = table;
+        fold->tables =
+            arena_grow(&fold->arena, fold->tables, fold->table_count, sizeof(FoldedTable *));
+        fold->tables[fold->table_count++] = table;
     }
     return net;
 }

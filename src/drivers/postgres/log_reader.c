@@ -17,8 +17,9 @@ enum {
     RECONSIDER_MS = 3000,
     COPY_HEADER_SIZE = 19,
 
-    /* See `peek_ahead`. The first part is the larger, since the second must also skip it. */
-    FIRST_PART_PERCENT = 55,
+    /* See `peek_ahead`. The first part is the smaller: it is applied while the second is decoded.
+     */
+    FIRST_PART_PERCENT = 40,
     LARGE_TRANSACTION_BYTES = 64 * 1024,
     SLOTS_LEFT_FREE = 2,
 };

@@ -66,8 +66,8 @@ static void check_capacity(const PGresult *server, const char *setting, int limi
     if (used + needed <= limit)
         return;
     findings_add(findings, SETTING_TOO_LOW, setting, limit, used, needed);
-    findings_add_mend(findings, "ALTER SYSTEM SET %s = %lld; then restart the server.", setting,
-                      (long long)(used + needed + 8));
+    findings_add_mend(findings, "ALTER SYSTEM SET %s = %" PRId64 "; then restart the server.",
+                      setting, used + needed + 8);
 }
 
 static void check_server(const PGresult *server, const SourcePurpose *purpose, Findings *findings)

@@ -122,7 +122,7 @@ static size_t unescape(char *field, size_t size)
     for (size_t i = 0; i < size; i++) {
         char byte = field[i];
         if (byte == '\\' && ++i < size) {
-            const char *letter = memchr(escape_letters, field[i], strlen(escape_letters));
+            const char *letter = memchr(escape_letters, field[i], sizeof(escape_letters) - 1);
             byte = (char)(letter != NULL ? escaped[letter - escape_letters] : field[i]);
         }
         field[kept++] = byte;

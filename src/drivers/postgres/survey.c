@@ -85,11 +85,9 @@ static const char part_query[] =
     " " ALL_ROWS_WERE_LOGGED ", t.attachment, c.relfilenode," MEMBERSHIP ","
     " CASE WHEN c.relkind = 'r' THEN greatest(c.reltuples::int8, "
     "pg_stat_get_live_tuples(c.oid)) END"
-    " FROM tree t JOIN pg_class c ON c.oid = t.oid JOIN pg_namespace n ON n.oid = "
-    "c.relnamespace"
+    " FROM tree t JOIN pg_class c ON c.oid = t.oid JOIN pg_namespace n ON n.oid = c.relnamespace"
     " LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisvalid AND i.indimmediate"
-    "  AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN "
-    "i.indisreplident END"
+    "  AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END"
     " ORDER BY t.root, t.oid <> t.root, t.oid";
 
 void pg_survey_free(PgSurvey *survey)
@@ -169,7 +167,7 @@ static void note_definition(PgSurvey *survey, PgTable *table, const TableDef *de
 static bool find_parts(PgSource *source, PgSurvey *survey, const TableDefList *defs, Error *error)
 {
     Map def_by_oid = {0};
-    for (size_t i = 0; i < defs->count; i++) {
+    for (size_t i = 0; i < survey->count; i++) {
         map_put_id(&def_by_oid, (uint64_t)defs->items[i]->id, defs->items[i]);
         note_definition(survey, survey->ordered[i], defs->items[i]);
     }
@@ -280,13 +278,14 @@ bool pg_catalog_changed(Source *base, bool *changed, Error *error)
                                                                                            "m"
                                                                                            " "
                                                                                            "x") ","
-                                                                                                " " STAMP("pg_"
-                                                                                                          "nam"
-                                                                                                          "esp"
-                                                                                                          "ace"
-                                                                                                          " x") ","
-                                                                                                                " " STAMP("pg_publication x") ", " STAMP(
-                                                                                                                    "pg_publication_rel x") ")";
+                                                                                                " " STAMP(
+                                                                                                    "pg_"
+                                                                                                    "nam"
+                                                                                                    "esp"
+                                                                                                    "ace"
+                                                                                                    " x") ","
+                                                                                                          " " STAMP("pg_publication x") ", " STAMP(
+                                                                                                              "pg_publication_rel x") ")";
     PgSource *source = pg_source(base);
     Buffer digest = {0};
     bool ok = pg_take_text(pg_query(&source->control, error, digest_query), &digest);

@@ -361,7 +361,7 @@ static void add_keyless_delete(Statement *statement, RowSet rows)
     if (probe >= 0) {
         const PgColumn *column = &statement->table->columns[probe];
         buffer_format(sql, " WHERE t.%s IN (SELECT ", column->name);
-        add_value(statement, NULL, (size_t)probe, column->bare_type);
+        add_value(statement, rows.rows[0], (size_t)probe, column->bare_type);
         buffer_add_text(sql, " FROM v)");
     }
     buffer_add_text(sql, " OFFSET 0) candidates JOIN (SELECT ");

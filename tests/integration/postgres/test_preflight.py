@@ -104,7 +104,8 @@ def test_a_yes_at_the_terminal_prepares_the_source(pg):
 
 
 SLOW_LOAD = """CREATE TABLE t (id int PRIMARY KEY, v text);
-               INSERT INTO t SELECT g, repeat('x', 200) FROM generate_series(1, 6000) g; ANALYZE t"""
+               INSERT INTO t SELECT g, repeat('x', 200) FROM generate_series(1, 6000) g;
+               ANALYZE t"""
 PROGRESS = r"\d+%, [1-9]\d*/6000 rows, [1-9]\d* rows/s, \d+s left"
 
 

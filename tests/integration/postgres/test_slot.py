@@ -169,6 +169,8 @@ def test_a_server_restored_from_a_copy_is_a_gap(make_pair, overtakes):
 
 def make_standby(primary, own_server):
     standby = own_server(primary.version, create=False, hot_standby_feedback="on")
+    if primary.version >= 17:
+        standby.settings["sync_replication_slots"] = "on"
     options = ["--write-recovery-conf", "--create-slot", "--slot=standby", "--checkpoint=fast"]
     standby.program("pg_basebackup", "-D", standby.data, "-d", primary.database().url, *options)
     return standby.start()
@@ -200,14 +202,9 @@ def test_a_failover_slot_carries_on_where_the_histories_agree(make_pair, own_ser
     def slot_is_copied():
         pair.source.run("SELECT pg_log_standby_snapshot()")
         pair.sync_once()
-        end = pair.source.value("SELECT pg_current_wal_flush_lsn()")
-        replayed = f"SELECT pg_last_wal_replay_lsn() >= '{end}'"
-        wait_until(lambda: standby.database().value(replayed), "the standby has caught up")
-        session.execute("SELECT pg_sync_replication_slots()")
-        session.execute("SELECT bool_or(synced AND NOT temporary) FROM pg_replication_slots")
-        return session.fetchone()[0]
+        copied = "SELECT bool_or(synced AND NOT temporary) FROM pg_replication_slots"
+        return standby.database().value(copied)
 
-    session = standby.database().connect().cursor()
     wait_until(slot_is_copied, "the standby has the slot")
     if standby_lags:
         standby.stop()

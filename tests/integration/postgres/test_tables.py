@@ -181,7 +181,8 @@ def test_inheriting_tables_keep_their_own_rows(pair):
 def test_generated_columns(pair, key):
     pair.replicates(
         f"""CREATE TABLE t (id int {key}, a int, b int GENERATED ALWAYS AS (a * 2) STORED,
-                s varchar(9), label text GENERATED ALWAYS AS (coalesce(s, 'it''s') || a::text) STORED,
+                s varchar(9), label text GENERATED ALWAYS AS (coalesce(s, 'it''s') || a::text)
+                    STORED,
                 sign int GENERATED ALWAYS AS (CASE WHEN a < 0 THEN -1 ELSE a % 3 / 2 END) STORED);
             INSERT INTO t (id, a, s) VALUES (1, 21, 'x')""",
         "INSERT INTO t (id, a) SELECT g, 5 - g FROM generate_series(2, 12) g",
@@ -224,7 +225,8 @@ def test_identity_columns(pg, existing):
     if existing:
         pg.target.run(table)
     pg.replicates(
-        f"{table}; INSERT INTO t (v, big) SELECT g, repeat('x', 5000) FROM generate_series(1, 20) g",
+        f"{table}; "
+        "INSERT INTO t (v, big) SELECT g, repeat('x', 5000) FROM generate_series(1, 20) g",
         "INSERT INTO t (v) VALUES (0)",
         "UPDATE t SET v = -v",
         "UPDATE t SET id = DEFAULT WHERE id = 2",
