@@ -209,21 +209,4 @@ core = declare_dependency(
   include_directories: include_directories('.'),
   dependencies: dependencies)
 
-command_sources = files(
-  'cli/admin.c',
-  'cli/check.c',
-  'cli/checks.c',
-  'cli/drop.c',
-  'cli/job.c',
-  'cli/main.c',
-  'cli/manager.c',
-  'cli/options.c',
-  'cli/plan.c',
-  'cli/progress.c',
-  'cli/resync.c',
-  'cli/run.c',
-  'cli/status.c',
-  'cli/supervise.c',
-  'cli/sync.c',
-  'cli/trail.c',
-)
+subdir('cli')

@@ -3,6 +3,19 @@
 
 #include "cli/options.h"
 
+typedef struct {
+    const char *name;
+    const char *arguments;
+    size_t fewest;
+    size_t most;
+    unsigned options;
+    int (*run)(const Options *options);
+    const char *summary;
+} Command;
+
+const Command *command_list(size_t *count);
+const Command *command_find(const char *name); /* or NULL */
+
 int command_sync(const Options *options);
 int command_plan(const Options *options);
 int command_status(const Options *options);
@@ -13,6 +26,7 @@ int command_admin(const Options *options);
 int command_manager(const Options *options);
 int command_drop(const Options *options);
 int command_trail(const Options *options);
+int command_help(const Options *options);
 
 /* The exit status for an outcome. Logs the error unless `ok`. */
 int command_conclude(bool ok, const Error *error);

@@ -2,30 +2,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "admin/admin.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/stop.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/help.h"
 #include "drivers/registry.h"
-#include "params/params.h"
 
-#define JOB_OPTIONS                                                                                \
-    (((1U << OPTION_COUNT) - 1) & ~OPTION_BIT(JSON) & ~OPTION_BIT(COMMAND) & ~OPTION_BIT(ALL))
-
-typedef struct {
-    const char *name;
-    const char *arguments;
-    size_t fewest;
-    size_t most;
-    unsigned options;
-    int (*run)(const Options *options);
-    const char *summary;
-} Command;
-
-static int command_help(const Options *options);
+/* Those up to LOAD_RATE. */
+#define JOB_OPTIONS ((OPTION_BIT(LOAD_RATE) << 1) - 1)
 
 static const Command commands[] = {
     {"sync", "SOURCE TARGET", 2, 2, JOB_OPTIONS, command_sync,
@@ -79,85 +66,19 @@ void command_print(const char *format, ...)
     free(text);
 }
 
-static const Command *find_command(const char *name)
+const Command *command_list(size_t *count)
+{
+    *count = COUNT_OF(commands);
+    return commands;
+}
+
+const Command *command_find(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (text_equal(commands[i].name, name))
             return &commands[i];
     }
     return NULL;
-}
-
-static void describe_all(Buffer *out)
-{
-    buffer_add_text(out, "Tailrace copies a live database into another and keeps it current.\n\n");
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        buffer_format(out, "  tailrace %-7s %-19s %s\n", commands[i].name, commands[i].arguments,
-                      commands[i].summary);
-    buffer_add_text(
-        out, "\nSOURCE and TARGET are URLs. Exit status: 0 done, 1 failed, 2 wrong usage.\n");
-}
-
-static void describe_command(const Command *command, Buffer *out)
-{
-    buffer_format(out, "tailrace %s %s\n  %s\n\n", command->name, command->arguments,
-                  command->summary);
-    options_describe(command->options, out);
-}
-
-static int compare_messages(const void *a, const void *b)
-{
-    return message_get(*(const MessageId *)a)->number - message_get(*(const MessageId *)b)->number;
-}
-
-static void describe_messages(Buffer *out)
-{
-    MessageId ids[MESSAGE_COUNT];
-    for (int id = 0; id < MESSAGE_COUNT; id++)
-        ids[id] = (MessageId)id;
-    qsort(ids, MESSAGE_COUNT, sizeof(MessageId), compare_messages);
-    buffer_add_text(out, "| code | severity | text | hint |\n|---|---|---|---|\n");
-    for (int i = 0; i < MESSAGE_COUNT; i++) {
-        const Message *message = message_get(ids[i]);
-        buffer_format(out, "| TR-%05d | %s | ", message->number, message_severity(message->kind));
-        for (const char *at = message->format; *at != '\0'; at++) {
-            if (*at == '%' && *++at != '%') {
-                at += strcspn(at, "sduf");
-                buffer_add_text(out, "…");
-            } else {
-                buffer_add_char(out, *at);
-            }
-        }
-        buffer_format(out, " | %s |\n", message->hint);
-    }
-}
-
-static int print_help(const char *topic)
-{
-    Buffer text = {0};
-    if (find_command(topic) != NULL)
-        describe_command(find_command(topic), &text);
-    else if (text_equal(topic, "parameters"))
-        params_write_reference(&text);
-    else if (text_equal(topic, "messages"))
-        describe_messages(&text);
-    else if (text_equal(topic, "admin-commands"))
-        admin_write_reference(&text);
-    else if (text_equal(topic, "types"))
-        registry_write_types(&text);
-    else if (text_equal(topic, "functions"))
-        formula_write_reference(&text);
-    else if (topic == NULL ||
-             (!params_write_help(topic, &text) && !formula_write_help(topic, &text)))
-        describe_all(&text);
-    fputs(buffer_text(&text), stdout);
-    buffer_free(&text);
-    return EXIT_SUCCESS;
-}
-
-static int command_help(const Options *options)
-{
-    return print_help(options->argument_count > 0 ? options->arguments[0] : NULL);
 }
 
 static int dispatch(const Command *command, int argc, char **argv)
@@ -167,7 +88,7 @@ static int dispatch(const Command *command, int argc, char **argv)
     bool ok = options_parse(argc, argv, command->options, &options, &error);
     int status = 0;
     if (ok && options.wants_help)
-        status = print_help(command->name);
+        status = help_print(command->name);
     else if (ok && options.argument_count >= command->fewest &&
              options.argument_count <= command->most)
         status = command->run(&options);
@@ -185,12 +106,12 @@ int main(int argc, char **argv)
     stop_handle_signals();
     const char *first = argc > 1 ? argv[1] : "";
     if (text_equal(first, "--help") || text_equal(first, "-h"))
-        return print_help(NULL);
+        return help_print(NULL);
     if (text_equal(first, "--version"))
         return puts("tailrace " TAILRACE_VERSION) < 0;
 
     Error error;
-    const Command *command = find_command(first);
+    const Command *command = command_find(first);
     int status =
         command != NULL
             ? dispatch(command, argc - 1, argv + 1)
