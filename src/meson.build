@@ -12,6 +12,7 @@ sources = files(
   'base/json.c',
   'base/json_transfer.c',
   'base/log.c',
+  'base/log_reader.c',
   'base/map.c',
   'base/memory.c',
   'base/message.c',
@@ -80,12 +81,14 @@ sources = files(
   'deployment/entry.c',
   'deployment/group.c',
   'deployment/heartbeats.c',
+  'deployment/loads.c',
   'deployment/process.c',
   'deployment/reports.c',
   'deployment/room.c',
   'deployment/runner.c',
   'deployment/stats.c',
   'deployment/status.c',
+  'deployment/supervisor.c',
   'deployment/tracing.c',
   'extract/anchor.c',
   'extract/catalog.c',
@@ -121,6 +124,7 @@ subdir('replicat')
 subdir('http')
 subdir('path')
 subdir('admin')
+subdir('console')
 subdir('manager')
 
 libpq = dependency('libpq', required: get_option('postgres'))

@@ -17,7 +17,9 @@ LAYERS = [
     {"mapping", "deployment"},
     {"http"},
     {"extract", "replicat", "path"},
-    {"admin", "manager"},
+    {"admin"},
+    {"console"},
+    {"manager"},
     {"cli"},
 ]
 # Oracle is also the maker of GoldenGate, so only its identifiers count.

@@ -3,6 +3,7 @@
 #include "admin/handlers.h"
 #include "base/log.h"
 #include "deployment/process.h"
+#include "deployment/supervisor.h"
 
 static bool has_start_options(const GroupChange *change)
 {
@@ -86,7 +87,7 @@ static bool launch(const Request *request, Group *group, Error *error)
     if (has_start_options(&request->change) && !note_start_options(group, &request->change, error))
         return false;
     log_message(GROUP_STARTING, groups_title(group));
-    if (!process_start_group(group, error))
+    if (!supervisor_start_group(group, error))
         return false;
     log_message(GROUP_STARTED, groups_title(group));
     return true;

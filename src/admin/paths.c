@@ -15,7 +15,7 @@
 
 typedef struct {
     const char *scheme;
-    char *host;
+    const char *host;
     uint64_t port;
     const char *trail;
 } Uri;
@@ -28,21 +28,13 @@ static bool read_uri(const char *text, const char *service, Arena *arena, Uri *u
     const char *end = start != NULL ? strchr(start + strlen("://"), '/') : NULL;
     if (end == NULL || !text_starts_with(end, rest))
         return false;
-    *uri = (Uri){.scheme = text_lower(arena_slice(arena, text, (size_t)(start - text))),
-                 .port = NETWORK_DEFAULT_PORT,
-                 .trail = end + strlen(rest)};
+    const char *scheme = text_lower(arena_slice(arena, text, (size_t)(start - text)));
     start += strlen("://");
-    uri->host = arena_slice(arena, start, (size_t)(end - start));
-    char *bracket = uri->host[0] == '[' ? strchr(uri->host, ']') : NULL;
-    char *colon = strchr(bracket != NULL ? bracket : uri->host, ':');
-    if (colon != NULL && (!text_to_number(colon + 1, &uri->port) || uri->port - 1 >= UINT16_MAX))
+    Authority authority;
+    if (!network_read_authority(arena_slice(arena, start, (size_t)(end - start)), arena,
+                                &authority))
         return false;
-    if (colon != NULL)
-        *colon = '\0';
-    if (bracket != NULL) {
-        *bracket = '\0';
-        uri->host++;
-    }
+    *uri = (Uri){scheme, authority.host, authority.port, end + strlen(rest)};
     return network_is_host(uri->host) && network_is_trail_name(uri->trail);
 }
 

@@ -33,4 +33,11 @@ typedef struct {
 } Message;
 
 const Message *message_get(MessageId id);
+
+enum {
+    MESSAGE_CODE_SIZE = 16,
+};
+
+/* "TR-00204". Returns `out`. */
+const char *message_code(MessageId id, char out[MESSAGE_CODE_SIZE]);
 const char *message_severity(MessageKind kind);

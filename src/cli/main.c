@@ -15,11 +15,11 @@
 #define JOB_OPTIONS ((OPTION_BIT(LOAD_RATE) << 1) - 1)
 
 static const Command commands[] = {
-    {"sync", "SOURCE TARGET", 2, 2, JOB_OPTIONS, command_sync,
-     "copy a database and keep it current; run again, it resumes"},
+    {"sync", "SOURCE TARGET", 2, 2, JOB_OPTIONS | OPTION_BIT(LISTEN) | OPTION_BIT(LOG_FORMAT),
+     command_sync, "copy a database and keep it current; run again, it resumes"},
     {"plan", "SOURCE TARGET", 2, 2, JOB_OPTIONS, command_plan,
      "show the checks, types and DDL of a sync, and change nothing"},
-    {"status", "", 0, 0, OPTION_BIT(DIR) | OPTION_BIT(JSON), command_status,
+    {"status", "", 0, 0, OPTION_BIT(DIR) | OPTION_BIT(JSON) | OPTION_BIT(WATCH), command_status,
      "show each group's state, position, lag and counts"},
     {"resync", "TABLE", 0, 1, OPTION_BIT(DIR) | OPTION_BIT(ALL), command_resync,
      "load a table again, while the others keep streaming; or all, after a gap"},
@@ -27,9 +27,9 @@ static const Command commands[] = {
      "validate parameter files or command scripts, offline"},
     {"admin", "", 0, 0, OPTION_BIT(DIR) | OPTION_BIT(COMMAND), command_admin,
      "the command shell; reads standard input where that is no terminal"},
-    {"manager", "", 0, 0, OPTION_BIT(DIR), command_manager,
-     "start and restart groups, purge trails, and warn of lag"},
-    {"run", "GROUP", 1, 1, OPTION_BIT(DIR) | OPTION_BIT(ONCE), command_run,
+    {"manager", "", 0, 0, OPTION_BIT(DIR) | OPTION_BIT(LOG_FORMAT), command_manager,
+     "start and restart groups, purge trails, warn of lag, and serve the console"},
+    {"run", "GROUP", 1, 1, OPTION_BIT(DIR) | OPTION_BIT(ONCE) | OPTION_BIT(LOG_FORMAT), command_run,
      "run one group in the foreground"},
     {"drop", "[SOURCE]", 0, 1, OPTION_BIT(DIR) | OPTION_BIT(NAME), command_drop,
      "remove what was made in the source, and restore what was altered"},
@@ -85,7 +85,8 @@ static int dispatch(const Command *command, int argc, char **argv)
 {
     Options options;
     Error error;
-    bool ok = options_parse(argc, argv, command->options, &options, &error);
+    bool ok = options_parse(argc, argv, command->options, &options, &error) &&
+              log_choose_format(options.values[OPTION_LOG_FORMAT], &error);
     int status = 0;
     if (ok && options.wants_help)
         status = help_print(command->name);

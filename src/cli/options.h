@@ -28,6 +28,9 @@
     X(LOAD_RATE, "load-rate", "ROWS", "read at most this many rows a second in a load")            \
     X(COMMAND, "command", "COMMAND", "or -c: run this, and those of further ones, and exit")       \
     X(ALL, "all", NULL, "all tables, in a new trail; TABLE is then an extract, or left out")       \
+    X(LISTEN, "listen", "ADDR", "serve the console, API, metrics and health at [address:]port")    \
+    X(LOG_FORMAT, "log-format", "FORMAT", "write messages as `text` (default) or `json`")          \
+    X(WATCH, "watch", NULL, "show it again every two seconds, until interrupted")                  \
     X(JSON, "json", NULL, "print JSON")
 
 typedef enum {

@@ -16,6 +16,11 @@ enum {
     LINE_INTERVAL_MS = 5000,
 };
 
+static bool has_bar(void)
+{
+    return isatty(STDERR_FILENO) && !log_is_json();
+}
+
 static void draw_bar(int percent, const char *text)
 {
     struct winsize window = {0};
@@ -47,7 +52,7 @@ static void show(Progress *progress, const json_t *load)
              percent, rows, expected, rate, left, json_get_number(load, "finished_tables"),
              json_get_number(load, "tables"));
 
-    if (isatty(STDERR_FILENO)) {
+    if (has_bar()) {
         draw_bar(percent, text);
     } else if (now >= progress->next_line_ms) {
         log_message(LOAD_PROGRESS, text);
@@ -61,7 +66,7 @@ void progress_update(Progress *progress, const Group *extract, bool running)
     if (running && text_equal(json_get_text(status, "state"), "loading")) {
         show(progress, json_object_get(status, "load"));
     } else if (progress->loading) {
-        fputs(isatty(STDERR_FILENO) ? "\r\033[K" : "", stderr);
+        fputs(has_bar() ? "\r\033[K" : "", stderr);
         progress->loading = false;
     }
     json_decref(status);

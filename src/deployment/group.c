@@ -61,6 +61,7 @@ static void name_files(Group *group, const char *directory, const char *name)
     group->spill_directory = arena_format(arena, "%s/dirtmp", directory);
     group->status_path = arena_format(arena, "%s/dirchk/%s.status", directory, name);
     group->stats_path = arena_format(arena, "%s/dirchk/%s.stats", directory, name);
+    group->loads_path = arena_format(arena, "%s/dirchk/%s.loads", directory, name);
     group->history_path = arena_format(arena, "%s/dirchk/%s.schema", directory, name);
     group->feedback_path = arena_format(arena, "%s/dirchk/%s.feedback", directory, name);
     group->report_path = arena_format(arena, "%s/dirrpt/%s.rpt", directory, name);
@@ -395,8 +396,8 @@ bool group_forget_position(const Group *group, Error *error)
     return file_remove(group->checkpoint_path, error) &&
            file_sync_parent(group->checkpoint_path, error) &&
            file_remove(group->status_path, error) && file_remove(group->stats_path, error) &&
-           file_remove(group->history_path, error) && file_remove(group->feedback_path, error) &&
-           group_remove_spools(group, error);
+           file_remove(group->loads_path, error) && file_remove(group->history_path, error) &&
+           file_remove(group->feedback_path, error) && group_remove_spools(group, error);
 }
 
 bool group_forget(const Group *group, Error *error)

@@ -7,6 +7,7 @@
  *     dirdat/             trails               dirchk/GROUP.stats   counts for each table
  *     dirtmp/             unnamed spill files  dirchk/GROUP.schema  the definitions so far
  *                                              dirchk/GROUP.resync/ requests to load again
+ *                                              dirchk/GROUP.loads   how far each table's load is
  */
 #pragma once
 
@@ -39,6 +40,7 @@ typedef struct {
     const char *spill_directory;
     const char *status_path;
     const char *stats_path;
+    const char *loads_path;
     const char *history_path;
     const char *feedback_path; /* what a path has heard of the consumers beyond it */
     const char *report_path;

@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/log_reader.h"
 #include "base/memory.h"
 #include "base/stop.h"
 #include "base/text.h"
@@ -159,12 +160,14 @@ static bool launch_has_ended(Launch *launch)
     return size == 0;
 }
 
-/* Rebuilds another process's error. `code` starts like "TR-00204"; a line's end ends the others. */
-static bool restore_error(const char *code, const char *text, const char *hint, Error *error)
+/* Rebuilds another process's error, from its "code", "message" and "hint". */
+static bool restore_error(const json_t *said, Error *error)
 {
-    long number = text_starts_with(code, "TR-") ? strtol(code + strlen("TR-"), NULL, 10) : -1;
-    for (int id = 0; id < MESSAGE_COUNT; id++) {
-        if (message_get((MessageId)id)->number != number)
+    char code[MESSAGE_CODE_SIZE];
+    const char *text = json_get_text(said, "message");
+    const char *hint = json_get_text(said, "hint");
+    for (int id = 0; text != NULL && id < MESSAGE_COUNT; id++) {
+        if (!text_equal(message_code((MessageId)id, code), json_get_text(said, "code")))
             continue;
         error_set(error, (MessageId)id, "%.*s", (int)strcspn(text, "\n"), text);
         if (hint != NULL)
@@ -174,25 +177,13 @@ static bool restore_error(const char *code, const char *text, const char *hint, 
     return false;
 }
 
-/* Finds the first error among lines that log_write made. */
-static bool restore_logged_error(const char *lines, Error *error)
-{
-    static const char hint_start[] = "\n    hint: ";
-    const char *severity = strstr(lines, " ERROR   TR-");
-    const char *code = severity != NULL ? strstr(severity, "TR-") : NULL;
-    const char *text = code != NULL ? strchr(code, ' ') : NULL;
-    if (text == NULL)
-        return false;
-    const char *next = text + strcspn(text, "\n");
-    return restore_error(code, text + 1,
-                         text_starts_with(next, hint_start) ? next + strlen(hint_start) : NULL,
-                         error);
-}
-
 static bool fail_as_it_said(Launch *launch, const char *label, Error *error)
 {
     const char *said = buffer_text(&launch->said);
-    if (restore_logged_error(said, error))
+    json_t *messages = log_read(said, NULL);
+    bool restored = restore_error(log_first_error(messages), error);
+    json_decref(messages);
+    if (restored)
         return false;
     return said[0] != '\0' ? fail(error, GROUP_NOT_STARTED, label, said)
                            : fail(error, PROCESS_VANISHED, label);
@@ -206,7 +197,7 @@ void process_explain_abend(const Group *group, const json_t *status, Error *erro
     const char *text = json_get_text(own, "message");
     if (!text_equal(json_get_text(status, "state"), "abended") || code == NULL || text == NULL)
         fail(error, PROCESS_VANISHED, group->name);
-    else if (!restore_error(code, text, json_get_text(own, "hint"), error))
+    else if (!restore_error(own, error))
         fail(error, GROUP_NOT_STARTED, group->name, text);
 }
 

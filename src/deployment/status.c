@@ -1,6 +1,5 @@
 #include "deployment/status.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -14,7 +13,6 @@ enum {
     LONGEST_REFRESH_MS = 1500,
     COST_FACTOR = 20,
     LARGEST_STATUS = 1024 * 1024,
-    CODE_SIZE = 16,
 };
 
 /* The status file of the group that this process runs, whose lock a look at it would undo. */
@@ -33,17 +31,11 @@ json_t *status_read(const Group *group)
     return json_read_report(group->status_path, LARGEST_STATUS, STATUS_FORMAT);
 }
 
-static const char *spell_code(MessageId id, char out[CODE_SIZE])
-{
-    snprintf(out, CODE_SIZE, "TR-%05d", message_get(id)->number);
-    return out;
-}
-
 bool status_says_fenced(const json_t *status)
 {
-    char code[CODE_SIZE];
+    char code[MESSAGE_CODE_SIZE];
     return text_equal(json_get_text(json_object_get(status, "error"), "code"),
-                      spell_code(MESSAGE_STREAM_FENCED, code));
+                      message_code(MESSAGE_STREAM_FENCED, code));
 }
 
 void status_init(GroupStatus *status, Group *group)
@@ -96,8 +88,8 @@ static void put_load(json_t *json, const LoadStatus *load)
 
 void status_put_error(json_t *json, const Error *error)
 {
-    char code[CODE_SIZE];
-    json_put_text(json, "code", spell_code(error->id, code));
+    char code[MESSAGE_CODE_SIZE];
+    json_put_text(json, "code", message_code(error->id, code));
     json_put_text(json, "message", error->text);
     json_put_text(json, "hint", error->hint);
 }

@@ -39,6 +39,7 @@ typedef struct {
     bool has_error;
     Error error;
     int64_t next_write_ms;
+    int64_t next_loads_ms; /* for deployment/loads.h */
 
     /* As last written. */
     TrailPosition written_trail;

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "deployment/consumers.h"
+#include "deployment/loads.h"
 #include "extract/definitions.h"
 #include "extract/emit.h"
 #include "extract/families.h"
@@ -13,7 +14,9 @@
 
 enum {
     BACKLOG_INTERVAL_MS = 200,
-    TURN_MS = 100, /* after which the log gets its turn again */
+    REPORT_INTERVAL_MS = 500,
+    TABLES_A_MILLISECOND = 5, /* of that interval, which grows with very many tables */
+    TURN_MS = 100,            /* after which the log gets its turn again */
 
     /* Under a rate limit, chunks shrink to a second or two of rows. A chunk locks its table. */
     LIMITED_CHUNK_BYTES_PER_ROW = 100,
@@ -282,19 +285,54 @@ static bool finish_tables(Extract *extract, Error *error)
     return true;
 }
 
+static uint64_t expected_rows(const CapturedTable *table)
+{
+    bool known =
+        table->stage == STAGE_LIVE || table->all_read || table->rows > table->expected_rows;
+    return known ? table->rows : table->expected_rows;
+}
+
+/* A load that follows no log has nothing to catch up with. */
+static bool is_done(const Extract *extract, const CapturedTable *table)
+{
+    return table->stage == STAGE_LIVE || (table->all_read && extract->run->group->reads_tables);
+}
+
+static void report_tables(Extract *extract)
+{
+    json_t *tables = json_array();
+    for (size_t i = 0; i < extract->state.table_count; i++) {
+        const CapturedTable *table = extract->state.tables[i];
+        json_t *json = json_push_object(tables);
+        json_put_text(json, "table", table->def->label);
+        json_put_text(json, "stage",
+                      is_done(extract, table) ? "done"
+                      : is_all_read(table)    ? "catching up"
+                      : table->rows > 0       ? "reading"
+                                              : "waiting");
+        json_put_number(json, "rows", (int64_t)table->rows);
+        json_put_number(json, "expected_rows", (int64_t)expected_rows(table));
+    }
+    loads_write(extract->run->group, tables);
+    extract->run->status.next_loads_ms = clock_ms() + REPORT_INTERVAL_MS +
+                                         (int64_t)extract->state.table_count / TABLES_A_MILLISECOND;
+}
+
 void load_report_progress(Extract *extract)
 {
     GroupStatus *status = &extract->run->status;
+    bool all_done = true;
     status->load = (LoadStatus){0};
     for (size_t i = 0; i < extract->state.table_count; i++) {
         const CapturedTable *table = extract->state.tables[i];
-        bool live = table->stage == STAGE_LIVE;
-        bool known = live || table->all_read || table->rows > table->expected_rows;
+        all_done &= is_done(extract, table);
         status->load.tables++;
-        status->load.finished_tables += live;
+        status->load.finished_tables += table->stage == STAGE_LIVE;
         status->load.rows += table->rows;
-        status->load.expected_rows += known ? table->rows : table->expected_rows;
+        status->load.expected_rows += expected_rows(table);
     }
+    if (all_done || extract->state.unfinished_count == 0 || clock_ms() >= status->next_loads_ms)
+        report_tables(extract);
     status->state = "loading";
     if (extract->state.unfinished_count == 0) {
         status->state = "running";

@@ -109,6 +109,12 @@ static void set_deadline(Guests *guests, Guest *guest, int64_t deadline_ms)
 {
     pthread_mutex_lock(&guests->mutex);
     guest->deadline_ms = deadline_ms;
+    pthread_mutex_unlock(&guests->mutex);
+}
+
+void guests_trust(Guests *guests, Guest *guest)
+{
+    pthread_mutex_lock(&guests->mutex);
     guest->is_known = true;
     pthread_mutex_unlock(&guests->mutex);
 }

@@ -16,6 +16,9 @@ void guests_stop(Guests *guests);
 Guest *guests_add(Guests *guests, int socket);
 void guests_remove(Guests *guests, Guest *guest);
 
+/* It is no stranger any more. */
+void guests_trust(Guests *guests, Guest *guest);
+
 /* The guest has been admitted, and its time starts anew; or it stands still while we work. */
 void guests_await(Guests *guests, Guest *guest);
 void guests_serve(Guests *guests, Guest *guest);

@@ -1,2 +1,2 @@
-sources += files('guests.c', 'server.c')
+sources += files('callers.c', 'guests.c', 'server.c')
 dependencies += [dependency('libmicrohttpd'), dependency('gnutls')]

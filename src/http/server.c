@@ -94,6 +94,14 @@ const char *http_common_name(const HttpRequest *request)
     return client->is_verified ? client->common_name : NULL;
 }
 
+void http_reply(HttpRequest *request, unsigned status, const char *type, const void *body,
+                size_t size)
+{
+    request->status = status;
+    request->reply_type = type;
+    buffer_add(&request->reply, body, size);
+}
+
 void http_reply_json(HttpRequest *request, unsigned status, json_t *json)
 {
     request->status = status;
@@ -109,6 +117,9 @@ static enum MHD_Result send_reply(HttpRequest *request)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, request->reply_type);
     if (request->status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    for (const HttpHeader *header = request->route != NULL ? request->route->headers : NULL;
+         header != NULL && header->name != NULL; header++)
+        MHD_add_response_header(response, header->name, header->value);
     enum MHD_Result result = MHD_queue_response(request->connection, request->status, response);
     MHD_destroy_response(response);
     return result;
@@ -119,6 +130,8 @@ static unsigned route(const HttpServer *server, HttpRequest *request, const char
                       const char *path)
 {
     bool path_exists = false;
+    if (text_equal(method, MHD_HTTP_METHOD_HEAD))
+        method = MHD_HTTP_METHOD_GET;
     for (const HttpRoute *at = server->routes; at < server->routes + server->route_count; at++) {
         path_exists |= text_equal(at->path, path);
         if (text_equal(at->path, path) && text_equal(at->method, method))
@@ -156,6 +169,8 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
         request->admitted = true;
         request->body = client->spare;
         client->spare = (Buffer){0};
+        if (!request->is_stranger)
+            guests_trust(server->guests, client->guest);
         guests_await(server->guests, client->guest);
         return MHD_YES;
     }
@@ -180,7 +195,7 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
     HttpRequest *request = *state;
     if (request == NULL)
         return;
-    if (request->admitted)
+    if (request->admitted && request->route->release != NULL)
         request->route->release(request->route->context, request);
     if (request->body.size > 0)
         client_of(connection)->spare = (Buffer){request->body.data, 0, request->body.capacity};
@@ -266,16 +281,11 @@ static bool start_daemon(HttpServer *server, int listener, const TlsFiles *tls)
     return server->daemon != NULL;
 }
 
-static const char *address_of(const ListenerSettings *settings)
-{
-    return settings->address != NULL ? settings->address : "127.0.0.1";
-}
-
 HttpServer *http_server_start(const char *directory, const ListenerSettings *settings,
                               const HttpRoute *routes, size_t route_count, Error *error)
 {
     const TlsFiles *tls = &settings->tls;
-    const char *address = address_of(settings);
+    const char *address = listener_address(settings);
     uint64_t seconds =
         settings->request_seconds != 0 ? settings->request_seconds : DEFAULT_REQUEST_SECONDS;
     HttpServer *server = memory_new(1, sizeof(HttpServer));
@@ -301,7 +311,7 @@ void http_server_open(HttpServer *server)
 {
     const ListenerSettings *settings = server->settings;
     atomic_store(&server->is_open, true);
-    log_message(LISTENING, address_of(settings), settings->port,
+    log_message(LISTENING, listener_address(settings), settings->port,
                 settings->tls.key != NULL ? "with" : "without");
 }
 

@@ -1,4 +1,4 @@
-/* The manager's HTTP(S) server. It keeps requests within their size and time, and knows nothing of
+/* The HTTP(S) server. It keeps requests within their size and time, and knows nothing of
  * what the routes do. Each connection has a thread, in which the routes' functions run. */
 #pragma once
 
@@ -8,9 +8,15 @@ typedef struct HttpServer HttpServer;
 typedef struct HttpRoute HttpRoute;
 
 typedef struct {
+    const char *name;
+    const char *value;
+} HttpHeader;
+
+typedef struct {
     const char *peer; /* its address */
     Buffer body;      /* filled after `admit` */
     void *state;      /* the route's own */
+    bool is_stranger; /* set by `admit`: its connection is among the first to be cut */
 
     /* The server's. */
     struct MHD_Connection *connection;
@@ -33,8 +39,10 @@ struct HttpRoute {
     /* Sees the body too, and must reply. */
     void (*answer)(void *context, HttpRequest *request);
 
-    /* For each request that was admitted, also one that broke off. */
+    /* For each request that was admitted, also one that broke off. May be NULL. */
     void (*release)(void *context, HttpRequest *request);
+
+    const HttpHeader *headers; /* of each reply, up to an empty one; or NULL */
 };
 
 /* The routes and settings must outlive it. Paths of files are relative to `directory`. */
@@ -53,6 +61,9 @@ const char *http_argument(const HttpRequest *request, const char *name);
 
 /* That of the client's certificate, if it has one that the server's authorities have signed. */
 const char *http_common_name(const HttpRequest *request);
+
+void http_reply(HttpRequest *request, unsigned status, const char *type, const void *body,
+                size_t size);
 
 /* Releases `json`. */
 void http_reply_json(HttpRequest *request, unsigned status, json_t *json);

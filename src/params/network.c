@@ -17,6 +17,42 @@ bool network_is_loopback(const char *host)
     return strcasecmp(host, "localhost") == 0;
 }
 
+bool network_read_authority(const char *text, Arena *arena, Authority *authority)
+{
+    bool is_six = text[0] == '[';
+    size_t size = strcspn(text + is_six, is_six ? "]" : ":");
+    const char *rest = text + is_six + size;
+    *authority = (Authority){arena_slice(arena, text + is_six, size), NETWORK_DEFAULT_PORT};
+    if (is_six && *rest++ != ']')
+        return false;
+    return *rest == '\0' || (*rest == ':' && text_to_number(rest + 1, &authority->port) &&
+                             authority->port - 1 < UINT16_MAX);
+}
+
+bool network_is_address(const char *text)
+{
+    struct in6_addr bytes;
+    return inet_pton(AF_INET, text, &bytes) == 1 || inet_pton(AF_INET6, text, &bytes) == 1;
+}
+
+const char *listener_address(const ListenerSettings *settings)
+{
+    return settings->address != NULL ? settings->address : "127.0.0.1";
+}
+
+bool listener_read_address(ListenerSettings *settings, const char *text, Arena *arena)
+{
+    Authority authority;
+    if (text_to_number(text, &authority.port))
+        text = arena_format(arena, ":%s", text);
+    if (!network_read_authority(text, arena, &authority))
+        return false;
+    bool is_default = text[0] == ':' || strcasecmp(authority.host, "localhost") == 0;
+    settings->address = is_default ? NULL : authority.host;
+    settings->port = authority.port;
+    return is_default || network_is_address(authority.host);
+}
+
 bool network_is_host(const char *host)
 {
     struct in6_addr six;

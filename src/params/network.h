@@ -1,4 +1,4 @@
-/* Where a path sends its trail, and what a manager's receiver lets in. */
+/* Where a path sends its trail, and whom a listener lets in. */
 #pragma once
 
 #include "base/json.h"
@@ -28,14 +28,30 @@ typedef struct {
     TlsFiles tls;
 } Remote;
 
-/* Of a token, of a client certificate, or with neither of anyone on this host. */
+/* The holder of a token, of a client certificate, or with neither anyone on this host. */
 typedef struct {
-    const char *trails; /* a name, with wildcards */
     const char *alias;
     const char *domain;
     const char *common_name;
     Place place;
+} Grantee;
+
+typedef struct {
+    const char *trails; /* a name, with wildcards */
+    Grantee to;
 } TrailGrant;
+
+/* What a caller of the console's API may do. Each includes those before it. */
+typedef enum {
+    ACCESS_NONE,
+    ACCESS_READ,
+    ACCESS_CONTROL,
+} Access;
+
+typedef struct {
+    Access access;
+    Grantee to;
+} Allowance;
 
 typedef struct {
     uint64_t port;       /* 0 for no listener */
@@ -45,10 +61,28 @@ typedef struct {
     uint64_t request_seconds; /* 0 if not given */
     TrailGrant *grants;
     size_t grant_count;
+    Allowance *allowances;
+    size_t allowance_count;
+    uint64_t health_seconds; /* 0 if not given */
 } ListenerSettings;
+
+const char *listener_address(const ListenerSettings *settings);
+
+/* Takes the address and the port from "port", "address:port" or "[address]:port". */
+bool listener_read_address(ListenerSettings *settings, const char *text, Arena *arena);
 
 /* By its spelling alone: no name is looked up. */
 bool network_is_loopback(const char *host);
+
+typedef struct {
+    const char *host; /* an IPv6 address has no brackets */
+    uint64_t port;
+} Authority;
+
+/* Splits "host", "host:port" or "[address]:port". It does not judge the host. */
+bool network_read_authority(const char *text, Arena *arena, Authority *authority);
+
+bool network_is_address(const char *text);
 
 /* Whether it holds nothing that would mean something else in a URL. */
 bool network_is_host(const char *host);

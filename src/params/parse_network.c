@@ -1,11 +1,11 @@
-/* The parameters of a pump, and of the manager's receiver. */
-#include <arpa/inet.h>
-
+/* The parameters of a pump, and of the manager's listener. */
 #include "base/text.h"
 #include "params/parser.h"
 
 enum {
     LONGEST_REQUEST_SECONDS = 600,
+    FEWEST_HEALTH_SECONDS = 5, /* before that, no group is called stuck or waiting */
+    MOST_HEALTH_SECONDS = 24 * 60 * 60,
 };
 
 static bool take_host_option(Parser *parser)
@@ -107,6 +107,18 @@ static void check_for_pump(Parser *parser, const Token *keyword)
                       "with EXTTRAIL or EXTFILE, or in the replicat.");
 }
 
+static void check_grantee(Parser *parser, const char *keyword, const Grantee *to, bool is_open)
+{
+    if (is_open && to->alias == NULL && to->common_name == NULL)
+        parser_refuse(parser, to->place, "GRANT TO ANYONE beyond loopback",
+                      "Grant the trail to a USERIDALIAS or a CERTIFICATE.");
+    if (to->common_name != NULL && parser->params->manager.listener.tls.authorities == NULL)
+        parser_refuse(
+            parser, to->place,
+            arena_format(parser->arena, "%s TO CERTIFICATE without an authority", keyword),
+            "Give TLS the CAFILE that has signed the senders' certificates.");
+}
+
 void parser_finish_network(Parser *parser)
 {
     Params *params = parser->params;
@@ -120,15 +132,10 @@ void parser_finish_network(Parser *parser)
     if (is_open && listener->tls.certificate == NULL)
         parser_refuse(parser, listener->address_place, "LISTEN beyond loopback without TLS",
                       "Add TLS CERTFILE file, KEYFILE file.");
-    for (size_t i = 0; i < listener->grant_count; i++) {
-        const TrailGrant *grant = &listener->grants[i];
-        if (is_open && grant->alias == NULL && grant->common_name == NULL)
-            parser_refuse(parser, grant->place, "GRANT TO ANYONE beyond loopback",
-                          "Grant the trail to a USERIDALIAS or a CERTIFICATE.");
-        if (grant->common_name != NULL && listener->tls.authorities == NULL)
-            parser_refuse(parser, grant->place, "GRANT TO CERTIFICATE without an authority",
-                          "Give TLS the CAFILE that has signed the senders' certificates.");
-    }
+    for (size_t i = 0; i < listener->grant_count; i++)
+        check_grantee(parser, "GRANT", &listener->grants[i].to, is_open);
+    for (size_t i = 0; i < listener->allowance_count; i++)
+        check_grantee(parser, "ALLOW", &listener->allowances[i].to, is_open);
 }
 
 bool parse_port(Parser *parser)
@@ -140,14 +147,12 @@ bool parse_port(Parser *parser)
 bool parse_listen(Parser *parser)
 {
     ListenerSettings *listener = &parser->params->manager.listener;
-    struct in6_addr bytes;
     listener->address_place = parser->phrase.next->place;
     if (!phrase_take_text(&parser->phrase, "an IP address", &listener->address))
         return false;
     if (listener->port == 0)
         listener->port = NETWORK_DEFAULT_PORT;
-    return inet_pton(AF_INET, listener->address, &bytes) == 1 ||
-           inet_pton(AF_INET6, listener->address, &bytes) == 1 ||
+    return network_is_address(listener->address) ||
            parser_object(parser, listener->address_place,
                          "LISTEN takes an IP address, such as 0.0.0.0 for all");
 }
@@ -170,25 +175,48 @@ bool parse_request_seconds(Parser *parser)
                               &parser->params->manager.listener.request_seconds);
 }
 
+bool parse_health_seconds(Parser *parser)
+{
+    return phrase_take_number(&parser->phrase, FEWEST_HEALTH_SECONDS, MOST_HEALTH_SECONDS,
+                              &parser->params->manager.listener.health_seconds);
+}
+
+static bool take_grantee(Phrase *phrase, bool may_be_anyone, Grantee *to)
+{
+    if (phrase_accept(phrase, "USERIDALIAS"))
+        return phrase_take_text(phrase, "an alias", &to->alias) &&
+               (!phrase_accept(phrase, "DOMAIN") ||
+                phrase_take_text(phrase, "a domain", &to->domain));
+    if (phrase_accept(phrase, "CERTIFICATE"))
+        return phrase_take_text(phrase, "a common name", &to->common_name);
+    return may_be_anyone ? phrase_expect(phrase, "ANYONE") : phrase_expected(phrase, NULL);
+}
+
 bool parse_grant(Parser *parser)
 {
     ListenerSettings *listener = &parser->params->manager.listener;
     Phrase *phrase = &parser->phrase;
-    TrailGrant grant = {.place = parser->keyword->place};
+    TrailGrant grant = {.to.place = parser->keyword->place};
     if (!phrase_take_text(phrase, "a trail's name", &grant.trails) || !phrase_expect(phrase, "TO"))
         return false;
     if (strpbrk(grant.trails, "./") != NULL)
-        return parser_object(parser, grant.place, "GRANT takes a trail's name, without its folder");
-    bool ok = true;
-    if (phrase_accept(phrase, "USERIDALIAS"))
-        ok = phrase_take_text(phrase, "an alias", &grant.alias) &&
-             (!phrase_accept(phrase, "DOMAIN") ||
-              phrase_take_text(phrase, "a domain", &grant.domain));
-    else if (phrase_accept(phrase, "CERTIFICATE"))
-        ok = phrase_take_text(phrase, "a common name", &grant.common_name);
-    else
-        ok = phrase_expect(phrase, "ANYONE");
+        return parser_object(parser, grant.to.place,
+                             "GRANT takes a trail's name, without its folder");
+    bool ok = take_grantee(phrase, true, &grant.to);
     if (ok)
         *ARENA_PUSH(parser->arena, listener->grants, listener->grant_count) = grant;
+    return ok;
+}
+
+bool parse_allow(Parser *parser)
+{
+    ListenerSettings *listener = &parser->params->manager.listener;
+    Phrase *phrase = &parser->phrase;
+    bool reads = phrase_accept(phrase, "READ");
+    Allowance allowance = {reads ? ACCESS_READ : ACCESS_CONTROL, {.place = parser->keyword->place}};
+    bool ok = (reads || phrase_expect(phrase, "CONTROL")) && phrase_expect(phrase, "TO") &&
+              take_grantee(phrase, false, &allowance.to);
+    if (ok)
+        *ARENA_PUSH(parser->arena, listener->allowances, listener->allowance_count) = allowance;
     return ok;
 }

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/stop.h"
 #include "deployment/directory.h"
+#include "http/callers.h"
 
 enum {
     CONNECT_SECONDS = 5,
@@ -59,7 +60,7 @@ static bool set_login(Link *link, const Group *group, Error *error)
     const Remote *to = &group->destination;
     const char *token = NULL;
     if (to->alias != NULL &&
-        !protocol_find_token(group->directory, to->alias, to->domain, &link->arena, &token, error))
+        !token_of_alias(group->directory, to->alias, to->domain, &link->arena, &token, error))
         return false;
     if (token != NULL)
         link->authorization = arena_format(&link->arena, "Authorization: Bearer %s", token);

@@ -1,13 +1,8 @@
 #include "path/protocol.h"
 
-#include <ctype.h>
-
-#include "deployment/credentials.h"
 #include "syntax/phrase.h"
 
 enum {
-    SHORTEST_TOKEN = 16,
-    LONGEST_TOKEN = 256,
     LAST_SEQUENCE = 999999999,
 };
 
@@ -50,18 +45,4 @@ void protocol_put_error(json_t *reply, const char *name, const Error *error)
     json_put_text(json, "hint", error->hint);
     json_put_flag(json, "passes",
                   error_kind(error) == KIND_RETRY || error->id == MESSAGE_DISK_FULL);
-}
-
-bool protocol_find_token(const char *directory, const char *alias, const char *domain, Arena *arena,
-                         const char **token, Error *error)
-{
-    Credential credential;
-    if (!credentials_find(directory, alias, domain, arena, &credential, error))
-        return false;
-    *token = credential.password != NULL ? credential.password : "";
-    size_t size = 0;
-    while (isascii((*token)[size]) && isgraph((unsigned char)(*token)[size]))
-        size++;
-    return ((*token)[size] == '\0' && size >= SHORTEST_TOKEN && size <= LONGEST_TOKEN) ||
-           fail(error, TOKEN_UNFIT, alias);
 }

@@ -36,7 +36,3 @@ bool offer_decode(const char *text, Arena *arena, Offer *offer, Error *error);
 
 /* Tells the sender of a fault, and whether to try again. */
 void protocol_put_error(json_t *reply, const char *name, const Error *error);
-
-/* An alias's password, if it is fit to be a token. */
-bool protocol_find_token(const char *directory, const char *alias, const char *domain, Arena *arena,
-                         const char **token, Error *error);
