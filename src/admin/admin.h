@@ -12,5 +12,10 @@ bool admin_run(const char *directory, const char *const *commands, size_t count,
  * notices become findings. Fails only if the file cannot be read as text. */
 bool admin_check_script(const char *path, Findings *findings, Error *error);
 
+/* Likewise parses a script that has come over the network, and fails at the first command that is
+ * wrong or that remote.h forbids. `summary` gets the commands on one line, without passwords. Any
+ * thread may call it. */
+bool admin_check_remote(const char *text, Buffer *summary, Error *error);
+
 /* The reference of all commands, as a Markdown table. */
 void admin_write_reference(Buffer *out);

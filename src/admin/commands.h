@@ -19,6 +19,7 @@ struct Command {
     CommandAction *action; /* NULL for a notice or a refusal */
     bool refused;
     bool may_hold_password;
+    bool stays_local; /* see remote.h */
 };
 
 /* It ends with an empty one. */

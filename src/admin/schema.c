@@ -1,6 +1,7 @@
 /* INFO SCHEMA. */
 #include "admin/groups.h"
 #include "admin/handlers.h"
+#include "admin/schema_changes.h"
 #include "admin/terminal.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -21,93 +22,12 @@ bool schema_parse_info(Request *request)
     return phrase_take_table(&request->phrase, 1, &request->tables);
 }
 
-static void print_column_change(const Column *was, const Column *is)
-{
-    if (was == NULL) {
-        terminal_print(CHANGE "column %s added: %s%s", is->name, is->type.name,
-                       is->not_null ? " NOT NULL" : "");
-        return;
-    }
-    if (!text_equal(was->name, is->name))
-        terminal_print(CHANGE "column %s renamed to %s", was->name, is->name);
-    if (!text_equal(was->type.name, is->type.name))
-        terminal_print(CHANGE "column %s changed from %s to %s", is->name, was->type.name,
-                       is->type.name);
-    if (was->not_null != is->not_null)
-        terminal_print(CHANGE "column %s made %s", is->name,
-                       is->not_null ? "NOT NULL" : "nullable");
-    if (!text_equal(was->default_expression, is->default_expression))
-        terminal_print(CHANGE "default of column %s changed", is->name);
-}
-
-static void print_key_change(const TableDef *older, const TableDef *newer)
-{
-    bool same = older->key_count == newer->key_count;
-    Buffer names = {0};
-    for (size_t i = 0; i < newer->key_count; i++) {
-        const Column *column = &newer->columns[newer->key[i]];
-        same = same && older->columns[older->key[i]].id == column->id;
-        buffer_format(&names, "%s%s", i > 0 ? ", " : "", column->name);
-    }
-    if (!same && newer->key_count == 0)
-        terminal_print(CHANGE "key dropped");
-    else if (!same)
-        terminal_print(CHANGE "key changed to (%s)", buffer_text(&names));
-    buffer_free(&names);
-}
-
-static void print_indexes_beyond(const TableDef *def, const TableDef *other, const char *fate)
-{
-    for (size_t i = 0; i < def->index_count; i++) {
-        bool shared = false;
-        for (size_t j = 0; j < other->index_count; j++)
-            shared |= text_equal(def->indexes[i].name, other->indexes[j].name);
-        if (!shared)
-            terminal_print(CHANGE "index %s %s", def->indexes[i].name, fate);
-    }
-}
-
-static void print_members_beyond(const UserType *type, const UserType *other, const char *verb)
-{
-    for (size_t i = 0; i < type->member_count; i++) {
-        bool shared = false;
-        for (size_t j = 0; j < other->member_count; j++)
-            shared |= text_equal(type->members[i].name, other->members[j].name);
-        if (!shared)
-            terminal_print(CHANGE "%s %s.%s %s %s", type_user_kind_name(type->kind), type->schema,
-                           type->name, verb, type->members[i].name);
-    }
-}
-
-static void print_type_changes(const TableDef *older, const TableDef *newer)
-{
-    for (size_t i = 0; i < newer->user_type_count; i++) {
-        for (size_t j = 0; j < older->user_type_count; j++) {
-            const UserType *is = &newer->user_types[i];
-            const UserType *was = &older->user_types[j];
-            if (!text_equal(was->schema, is->schema) || !text_equal(was->name, is->name))
-                continue;
-            print_members_beyond(was, is, "lost");
-            print_members_beyond(is, was, "gained");
-        }
-    }
-}
-
 static void print_changes(const TableDef *older, const TableDef *newer)
 {
-    if (!text_equal(older->label, newer->label))
-        terminal_print(CHANGE "renamed from %s to %s", older->label, newer->label);
-    for (size_t i = 0; i < older->column_count; i++) {
-        if (table_def_column_with_id(newer, older->columns[i].id) == NULL)
-            terminal_print(CHANGE "column %s dropped", older->columns[i].name);
-    }
-    for (size_t i = 0; i < newer->column_count; i++)
-        print_column_change(table_def_column_with_id(older, newer->columns[i].id),
-                            &newer->columns[i]);
-    print_key_change(older, newer);
-    print_indexes_beyond(older, newer, "dropped");
-    print_indexes_beyond(newer, older, "added");
-    print_type_changes(older, newer);
+    json_t *changes = schema_changes(older, newer);
+    for (size_t i = 0; i < json_array_size(changes); i++)
+        terminal_print(CHANGE "%s", json_string_value(json_array_get(changes, i)));
+    json_decref(changes);
 }
 
 static void print_columns(const HistoryEntry *last)

@@ -4,6 +4,8 @@
 
 #include "admin/admin.h"
 #include "admin/handlers.h"
+#include "admin/remote.h"
+#include "admin/secrets.h"
 #include "admin/terminal.h"
 #include "base/file.h"
 #include "base/stop.h"
@@ -189,6 +191,35 @@ bool admin_check_script(const char *path, Findings *findings, Error *error)
             findings_keep(findings, &problem);
         request_free(&request);
         ok = read_command(&script, error);
+    }
+    script_free(&script);
+    return ok;
+}
+
+static void summarise(Script *script, Request *request, Buffer *summary)
+{
+    const Command *command = request->command;
+    buffer_add_text(summary, summary->size > 0 ? "; " : "");
+    if (command->may_hold_password)
+        buffer_format(summary, "%s%s%s ...", request->verb, command->objects != NULL ? " " : "",
+                      command->objects != NULL ? command->objects : "");
+    else
+        buffer_add_text(summary, secrets_mask(buffer_text(&script->command), &request->arena));
+}
+
+bool admin_check_remote(const char *text, Buffer *summary, Error *error)
+{
+    Script script = {.next = {"the command", 1, 1}};
+    buffer_add_text(&script.text, text);
+    bool ok = read_command(&script, error);
+    while (ok && script.command.size > 0) {
+        Request request;
+        ok = parse_command(&script, &request, error) &&
+             (request.command == NULL || remote_allows(&request));
+        if (ok && request.command != NULL)
+            summarise(&script, &request, summary);
+        request_free(&request);
+        ok = ok && read_command(&script, error);
     }
     script_free(&script);
     return ok;

@@ -1,9 +1,16 @@
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/clock.h"
+#include "base/stop.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "extract/positions.h"
+
+enum {
+    WATCH_INTERVAL_MS = 2000,
+};
 
 static void add_backlog(json_t *report, const Group *group)
 {
@@ -87,25 +94,51 @@ static void print_report(const json_t *report)
     }
 }
 
-int command_status(const Options *options)
+static bool look(const char *directory, json_t *reports, Error *error)
 {
     GroupList groups;
-    Error error;
-    bool ok = group_list_open(&groups, options->directory, &error) &&
-              (groups.count > 0 || fail(&error, NO_DEPLOYMENT, options->directory));
-    json_t *all = json_object();
-    json_t *reports = json_put_array(all, "groups");
-    for (size_t i = 0; ok && i < groups.count; i++) {
-        json_t *report = report_on(&groups.items[i]);
-        json_array_append_new(reports, report);
-        if (options->values[OPTION_JSON] == NULL)
-            print_report(report);
-    }
-    if (ok && options->values[OPTION_JSON] != NULL) {
-        json_dumpf(all, stdout, JSON_INDENT(2));
-        puts("");
-    }
-    json_decref(all);
+    bool ok = group_list_open(&groups, directory, error) &&
+              (groups.count > 0 || fail(error, NO_DEPLOYMENT, directory));
+    for (size_t i = 0; ok && i < groups.count; i++)
+        json_array_append_new(reports, report_on(&groups.items[i]));
     group_list_close(&groups);
+    return ok;
+}
+
+/* A terminal shows one look at a time; elsewhere they follow each other. */
+static void print_heading(void)
+{
+    char time[CLOCK_TEXT_SIZE];
+    printf("%s--- %s\n", isatty(STDOUT_FILENO) ? "\033[H\033[J" : "",
+           clock_format(clock_wall_us(), time));
+}
+
+static void print_look(const json_t *all, const Options *options)
+{
+    bool watches = options->values[OPTION_WATCH] != NULL;
+    const json_t *reports = json_object_get(all, "groups");
+    if (options->values[OPTION_JSON] != NULL) {
+        json_dumpf(all, stdout, watches ? JSON_COMPACT : JSON_INDENT(2));
+        puts("");
+        return;
+    }
+    if (watches)
+        print_heading();
+    for (size_t i = 0; i < json_array_size(reports); i++)
+        print_report(json_array_get(reports, i));
+}
+
+int command_status(const Options *options)
+{
+    bool watches = options->values[OPTION_WATCH] != NULL;
+    bool ok = true;
+    Error error;
+    do {
+        json_t *all = json_object();
+        ok = look(options->directory, json_put_array(all, "groups"), &error);
+        if (ok && !(watches && stop_requested()))
+            print_look(all, options);
+        json_decref(all);
+    } while (ok && watches && fflush(stdout) == 0 && stop_sleep_ms(WATCH_INTERVAL_MS, &error));
     return command_conclude(ok, &error);
 }

@@ -11,6 +11,7 @@
 #include "deployment/directory.h"
 #include "drivers/registry.h"
 #include "extract/control.h"
+#include "manager/service.h"
 #include "replicat/control.h"
 
 static bool user_agrees(void)
@@ -72,24 +73,53 @@ static bool start_afresh(const Job *job, Error *error)
     return ok;
 }
 
+/* The manager's parameters say who may do what, so that there is one place for it. */
+static bool take_port(Service *service, Params *params, const Job *job, const char *address,
+                      Error *error)
+{
+    const char *directory = job->extract.directory;
+    ListenerSettings *listener = &params->manager.listener;
+    if (!service_load_settings(directory, params, error))
+        return false;
+    if (!listener_read_address(listener, address, &params->arena))
+        return fail(error, OPTION_WRONG, "--listen",
+                    "takes a port, or an IP address and a port, as in 127.0.0.1:7809");
+    if (!network_is_loopback(listener_address(listener)) && listener->tls.certificate == NULL)
+        return fail(error, LISTEN_NEEDS_TLS, address);
+
+    /* The parameter files lack the passwords. */
+    Arena *arena = &params->arena;
+    const char *variables[] = {
+        arena_format(arena, "%s=%s", group_url_variable(GROUP_EXTRACT), job->extract.url),
+        arena_format(arena, "%s=%s", group_url_variable(GROUP_REPLICAT), job->replicat.url), NULL};
+    return service_listen_as_console(service, arena_text(arena, directory), &params->manager,
+                                     variables, error);
+}
+
 int command_sync(const Options *options)
 {
     Job job;
     File lock = {0};
+    Service service = {0};
+    Params settings = {0};
     Error error;
+    const char *address = options->values[OPTION_LISTEN];
     bool ok = job_build(&job, options, options->values[OPTION_PREPARE_SOURCE] != NULL, &error);
 
     /* A first start that fails its checks leaves no directory behind. */
     bool resuming = ok && job.resuming;
     ok = ok && (!resuming || take_directory(&job, &lock, &error)) &&
+         (address == NULL || take_port(&service, &settings, &job, address, &error)) &&
          pass_checks(&job, options, &error) &&
          (resuming || (take_directory(&job, &lock, &error) &&
                        (!file_exists(job.extract.checkpoint_path) ||
                         fail(&error, JOB_DIFFERS, options->directory, "sync")) &&
                        start_afresh(&job, &error))) &&
-         job_write_files(&job, &error);
-    int status = ok ? supervise(&job, options->values[OPTION_ONCE] != NULL)
+         job_write_files(&job, &error) && service_prepare(&service, &error);
+    int status = ok ? supervise(&job, options->values[OPTION_ONCE] != NULL, &service)
                     : command_conclude(false, &error);
+    service_stop(&service);
+    params_free(&settings);
 
     /* The extract has ended before the replicat applied the last of the trail. */
     if (ok && status == 0 && options->values[OPTION_ONCE] != NULL &&

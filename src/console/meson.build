@@ -1,0 +1,30 @@
+sources += files(
+  'api.c',
+  'console.c',
+  'errands.c',
+  'gate.c',
+  'health.c',
+  'messages.c',
+  'metrics.c',
+  'pipeline.c',
+  'sampler.c',
+  'series.c',
+  'tables.c',
+  'timeline.c',
+  'versions.c',
+)
+sources += custom_target(
+  input: files(
+    'page/api.js',
+    'page/charts.js',
+    'page/console.css',
+    'page/console.js',
+    'page/elements.js',
+    'page/figures.js',
+    'page/icon.svg',
+    'page/index.html',
+    'page/lists.js',
+    'page/picture.js',
+  ),
+  output: 'assets.c',
+  command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'])

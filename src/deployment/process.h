@@ -46,6 +46,7 @@ void process_launch_close(Launch *launch);
 
 /* Likewise for `tailrace manager`. Its parameters are dirprm/mgr.prm, its report dirrpt/mgr.rpt. */
 #define MANAGER_NAME "mgr"
+#define MANAGER_REPORT "%s/dirrpt/" MANAGER_NAME ".rpt"
 bool process_start_manager(const char *directory, Error *error);
 bool process_stop_manager(const char *directory, Error *error);
 

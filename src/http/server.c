@@ -5,11 +5,13 @@
 #include <gnutls/x509.h>
 #include <microhttpd.h>
 #include <netdb.h>
+#include <pthread.h>
 #include <sodium.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -24,6 +26,8 @@ enum {
     LARGEST_HEAD = 128 * 1024,
     LARGEST_PEM = 1024 * 1024,
     NAME_SIZE = 256,
+    LOG_INTERVAL_MS = 1000,
+    LOG_BURST = 20,
 };
 
 struct HttpServer {
@@ -36,6 +40,9 @@ struct HttpServer {
     Buffer certificate;
     Buffer key;
     Buffer authorities;
+
+    pthread_mutex_t mutex; /* of what follows */
+    int64_t logged_until_ms;
 };
 
 typedef struct {
@@ -92,6 +99,20 @@ const char *http_common_name(const HttpRequest *request)
     if (tls != NULL && !client->is_verified)
         verify_client(tls->tls_session, client);
     return client->is_verified ? client->common_name : NULL;
+}
+
+void http_log_refusal(const HttpRequest *request, const Error *error)
+{
+    HttpServer *server = request->server;
+    pthread_mutex_lock(&server->mutex);
+    int64_t earliest = clock_ms() - (int64_t)LOG_BURST * LOG_INTERVAL_MS;
+    if (server->logged_until_ms < earliest)
+        server->logged_until_ms = earliest;
+    bool logs = server->logged_until_ms < clock_ms();
+    server->logged_until_ms += logs ? LOG_INTERVAL_MS : 0;
+    pthread_mutex_unlock(&server->mutex);
+    if (logs)
+        log_message(REQUEST_REFUSED, request->peer, error->text);
 }
 
 void http_reply(HttpRequest *request, unsigned status, const char *type, const void *body,
@@ -160,7 +181,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     HttpRequest *request = *state;
     if (request == NULL) {
         *state = request = memory_new(1, sizeof(HttpRequest));
-        *request = (HttpRequest){.peer = client->peer, .connection = connection};
+        *request = (HttpRequest){.peer = client->peer, .server = server, .connection = connection};
         request->status = route(server, request, method, path);
         if (request->status == 0)
             request->route->admit(request->route->context, request);
@@ -293,6 +314,7 @@ HttpServer *http_server_start(const char *directory, const ListenerSettings *set
                            .settings = settings,
                            .routes = routes,
                            .route_count = route_count};
+    pthread_mutex_init(&server->mutex, NULL);
     int listener = -1;
     if (read_pem(directory, tls->certificate, &server->certificate, error) &&
         read_pem(directory, tls->key, &server->key, error) &&
@@ -322,6 +344,7 @@ void http_server_stop(HttpServer *server)
     if (server->daemon != NULL)
         MHD_stop_daemon(server->daemon);
     guests_stop(server->guests);
+    pthread_mutex_destroy(&server->mutex);
     if (server->key.size > 0)
         sodium_memzero(server->key.data, server->key.size);
     buffer_free(&server->certificate);

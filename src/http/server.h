@@ -19,6 +19,7 @@ typedef struct {
     bool is_stranger; /* set by `admit`: its connection is among the first to be cut */
 
     /* The server's. */
+    HttpServer *server;
     struct MHD_Connection *connection;
     const HttpRoute *route;
     bool admitted;
@@ -61,6 +62,9 @@ const char *http_argument(const HttpRequest *request, const char *name);
 
 /* That of the client's certificate, if it has one that the server's authorities have signed. */
 const char *http_common_name(const HttpRequest *request);
+
+/* Logs it, unless there have been many: no stranger may fill the disk with our report. */
+void http_log_refusal(const HttpRequest *request, const Error *error);
 
 void http_reply(HttpRequest *request, unsigned status, const char *type, const void *body,
                 size_t size);

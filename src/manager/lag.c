@@ -8,7 +8,6 @@
 #include "trail/store.h"
 
 enum {
-    DEFAULT_CRITICAL_SECONDS = 5 * 60,
     DEFAULT_REPORT_SECONDS = 10 * 60,
 
     /* A group at work writes its status several times in this span, also when it is idle. */
@@ -107,10 +106,10 @@ static void warn(const Group *group, const Sighting *seen, const char *lag)
     buffer_free(&why);
 }
 
-/* A setting in seconds. Less than one is finer than lag is measured. */
-static int64_t setting_or(int64_t seconds, int64_t fallback)
+static int64_t report_interval_ms(const ManagerSettings *settings)
 {
-    return seconds < 0 ? fallback : seconds > 0 ? seconds : 1;
+    int64_t seconds = settings->lag_report_interval;
+    return (seconds < 0 ? DEFAULT_REPORT_SECONDS : seconds > 0 ? seconds : 1) * 1000;
 }
 
 static bool is_worth_noting(int64_t seconds, const ManagerSettings *settings)
@@ -125,7 +124,7 @@ static void report(LagWatch *watch, const Group *group, const Sighting *seen,
     char lag[TEXT_QUANTITY_SIZE];
     const char *kind = group_kind_name(group->kind);
     int64_t seconds = measure_seconds(watch, group, seen);
-    bool critical = seconds >= setting_or(settings->lag_critical, DEFAULT_CRITICAL_SECONDS);
+    bool critical = seconds >= manager_critical_lag_seconds(settings);
     if (critical == watch->critical && clock_ms() < watch->next_report_ms)
         return;
 
@@ -139,8 +138,7 @@ static void report(LagWatch *watch, const Group *group, const Sighting *seen,
     else
         return;
     watch->critical = critical;
-    watch->next_report_ms =
-        clock_ms() + setting_or(settings->lag_report_interval, DEFAULT_REPORT_SECONDS) * 1000;
+    watch->next_report_ms = clock_ms() + report_interval_ms(settings);
 }
 
 void lag_look(LagWatch *watch, const Group *group, bool down, const ManagerSettings *settings)

@@ -1,7 +1,6 @@
 #include "manager/manager.h"
 
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -9,7 +8,7 @@
 #include "base/memory.h"
 #include "base/stop.h"
 #include "base/text.h"
-#include "deployment/directory.h"
+#include "console/errands.h"
 #include "deployment/status.h"
 #include "manager/lag.h"
 #include "manager/purge.h"
@@ -152,8 +151,7 @@ static void manage(const char *directory, const ManagerSettings *settings)
         }
 
         /* As a container's first process, we inherit every orphan. */
-        while (waitpid(-1, NULL, WNOHANG) > 0)
-            continue;
+        errands_reap_others();
     } while (stop_sleep_ms(LOOK_INTERVAL_MS, &(Error){0}));
 
     for (size_t i = 0; i < manager.watch_count; i++)
@@ -161,23 +159,6 @@ static void manage(const char *directory, const ManagerSettings *settings)
     free(manager.watches);
     purge_free(&manager.purger);
     room_watch_free(&manager.room.watch);
-}
-
-static bool load_params(const char *path, Params *params, Error *error)
-{
-    if (!file_exists(path)) {
-        params->manager = (ManagerSettings){
-            .check_interval = -1, .lag_report_interval = -1, .lag_info = -1, .lag_critical = -1};
-        return true;
-    }
-
-    /* The file's name makes it a manager's, so that a group's parameters are problems in it. */
-    bool ok = params_load(path, params, error);
-    size_t problems = params->findings.problem_count;
-    if (problems == 0)
-        return ok;
-    findings_report(&params->findings, error);
-    return fail(error, MANAGER_PARAMETERS_REFUSED, path, problems);
 }
 
 bool manager_run(const char *directory, Error *error)
@@ -188,15 +169,13 @@ bool manager_run(const char *directory, Error *error)
     Service service = {0};
 
     /* Who sees the lock takes the manager for started, so all that can fail comes before it. */
-    bool ok =
-        load_params(deployment_params_path(directory, MANAGER_NAME, &arena), &params, error) &&
-        (process_of_manager(directory) != 0 ||
-         service_listen(&service, directory, &params.manager.listener, error)) &&
-        process_lock_manager(&lock, directory, error) &&
-        service_listen(&service, directory, &params.manager.listener, error);
+    bool ok = service_load_settings(directory, &params, error) &&
+              (process_of_manager(directory) != 0 ||
+               service_listen(&service, directory, &params.manager, error)) &&
+              process_lock_manager(&lock, directory, error) &&
+              service_listen(&service, directory, &params.manager, error);
     if (ok) {
-        log_start_report(MANAGER_NAME,
-                         arena_format(&arena, "%s/dirrpt/" MANAGER_NAME ".rpt", directory));
+        log_start_report(MANAGER_NAME, arena_format(&arena, MANAGER_REPORT, directory));
         findings_report(&params.findings, error);
         service_open(&service);
         purge_check_rules(&params.manager);

@@ -84,6 +84,13 @@ typedef struct {
     int64_t lag_critical;
 } ManagerSettings;
 
+/* Less than a second is finer than lag is measured. */
+static inline int64_t manager_critical_lag_seconds(const ManagerSettings *settings)
+{
+    int64_t seconds = settings->lag_critical;
+    return seconds < 0 ? 5 * 60 : seconds > 0 ? seconds : 1;
+}
+
 typedef struct {
     GroupKind kind;
     const char *group; /* NULL in a file that begins with SPECIALRUN or SOURCEISTABLE */

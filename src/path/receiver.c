@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "path/grants.h"
@@ -17,8 +16,6 @@ enum {
     MOST_TRAILS = 64,
 
     IDLE_TRAIL_MS = 60 * 1000,
-    LOG_INTERVAL_MS = 1000,
-    LOG_BURST = 20,
 };
 
 typedef struct Slot {
@@ -45,7 +42,6 @@ struct Receiver {
     pthread_mutex_t mutex; /* of what follows */
     Slot *slots;
     Visit *visits;
-    int64_t logged_until_ms;
 };
 
 Receiver *receiver_open(const char *directory, const ListenerSettings *settings, Error *error)
@@ -112,19 +108,9 @@ static json_t *new_reply(void)
     return reply;
 }
 
-static void refuse(Receiver *receiver, HttpRequest *request, const Error *error)
+static void refuse(HttpRequest *request, const Error *error)
 {
-    /* No stranger may fill the disk with our report. */
-    pthread_mutex_lock(&receiver->mutex);
-    int64_t earliest = clock_ms() - (int64_t)LOG_BURST * LOG_INTERVAL_MS;
-    if (receiver->logged_until_ms < earliest)
-        receiver->logged_until_ms = earliest;
-    bool logs = receiver->logged_until_ms < clock_ms();
-    receiver->logged_until_ms += logs ? LOG_INTERVAL_MS : 0;
-    pthread_mutex_unlock(&receiver->mutex);
-    if (logs)
-        log_message(REQUEST_REFUSED, request->peer, error->text);
-
+    http_log_refusal(request, error);
     json_t *reply = new_reply();
     protocol_put_error(reply, "error", error);
     http_reply_json(request, status_of(error), reply);
@@ -183,12 +169,13 @@ static void admit(void *context, HttpRequest *request)
     }
     arena_free(&visit->arena);
     free(visit);
-    refuse(receiver, request, &error);
+    refuse(request, &error);
 }
 
 /* The trail is locked only now that the body is here, so that a slow request holds up no other. */
 static void answer(void *context, HttpRequest *request)
 {
+    (void)context;
     Visit *visit = request->state;
     json_t *reply = new_reply();
     Error error;
@@ -202,7 +189,7 @@ static void answer(void *context, HttpRequest *request)
         return;
     }
     json_decref(reply);
-    refuse(context, request, &error);
+    refuse(request, &error);
 }
 
 static void release(void *context, HttpRequest *request)
