@@ -9,8 +9,9 @@ import re
 import signal
 from collections import defaultdict
 from contextlib import suppress
+from pathlib import Path
 
-from harness.tailrace import PROGRAM, ROOT, Process
+from harness.tailrace import ROOT, Process
 
 PARTS = re.compile(r"^#+ (?P<heading>[^\n]+)|^```(?P<kind>\w*)\n(?P<block>.*?)^```$", re.M | re.S)
 SETTINGS = re.compile(r"((export )?[A-Z_]+=\S+( +#.*)?\n)+")
@@ -31,9 +32,11 @@ def read_sections(page):
 class Shell(Process):
     """Signals reach all that it runs, as those of a terminal do."""
 
-    def __init__(self, script, log, environment):
+    def __init__(self, script, log, launcher):
+        *wrappers, program = launcher
         bash = ["bash", "-euo", "pipefail", "-c", f"trap : INT TERM\n{script}"]
-        super().__init__(["setsid", *bash], log, environment)
+        path = f"{Path(program).parent}:{os.environ['PATH']}"
+        super().__init__(["setsid", *wrappers, *bash], log, {"PATH": path})
 
     def send(self, number):
         os.killpg(self.pid, number)
@@ -74,7 +77,7 @@ class Guide:
         assert set(URL_HOST.findall(script)) <= {"127.0.0.1"}, f"an example is left in:\n{script}"
         processes = self.deployment.processes
         log = self.deployment.work / f"process-guide-{len(processes)}.log"
-        processes.append(Shell(script, log, {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}))
+        processes.append(Shell(script, log, self.deployment.launcher))
         return processes[-1]
 
     def run(self, heading, expect=0):
