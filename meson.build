@@ -17,6 +17,7 @@ add_project_arguments(
   language: 'c')
 
 subdir('src')
-executable('tailrace', command_sources, dependencies: core, install: true)
+tailrace = executable('tailrace', command_sources, dependencies: core, install: true)
+subdir('packaging')
 subdir('tests/unit')
 subdir('bench')
