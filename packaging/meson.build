@@ -17,6 +17,7 @@ configure_file(input: 'tailrace@.service.in', output: 'tailrace@.service',
 install_data('sysusers.conf', rename: 'tailrace.conf', install_dir: 'lib/sysusers.d')
 install_data('tmpfiles.conf', rename: 'tailrace.conf', install_dir: 'lib/tmpfiles.d')
 
+install_data('alerts.yml', install_dir: datadir / 'tailrace')
 install_subdir('examples', install_dir: datadir / 'tailrace')
 install_data('../README.md', install_dir: datadir / 'doc/tailrace')
 install_subdir('../docs', install_dir: datadir / 'doc/tailrace')

@@ -89,6 +89,11 @@ def test_the_examples_are_valid(prefix):
     assert output.count("is valid") == len(examples) > 0 and "WARNING" not in output
 
 
+def test_the_alert_rules_are_there(prefix):
+    installed = prefix / "share/tailrace/alerts.yml"
+    assert installed.read_text() == (ROOT / "packaging/alerts.yml").read_text()
+
+
 def test_systemd_accepts_the_unit(prefix):
     assert f"\nExecStart={prefix}/bin/tailrace " in (prefix / UNIT).read_text()
     manual = {**os.environ, "MANPATH": str(prefix / "share/man")}

@@ -197,7 +197,7 @@ def test_damaged_files(case):
     damage(case.pair.trail_files()[-1], b"paid", b"laid")
     case.stops()
     damage(case.pair.directory / "dirchk" / "extract.cpe", b'"live"', b'"lime"')
-    case.stops()
+    case.says(case.pair.run("run", "extract", expect=1))
     case.recovers_and_keeps_the_table()
 
 
