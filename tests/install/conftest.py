@@ -9,7 +9,7 @@ import pytest
 
 from harness.comparison import PostgresTarget
 from harness.postgres import running_server
-from install.system import PACKAGE, STATE, as_user, run
+from install.system import PACKAGE, STATE, as_user, dpkg, run
 from support import Pair
 
 
@@ -22,7 +22,7 @@ def pytest_sessionstart():
 @pytest.fixture(scope="session", autouse=True)
 def fresh_system():
     """As if the machine had never had a Tailrace, and with an ordinary user."""
-    run("dpkg", "--purge", "tailrace")
+    dpkg("--purge", "tailrace")
     run("rm", "-rf", STATE)
     run("useradd", "--no-log-init", "tailrace-tester")
 
@@ -31,7 +31,7 @@ def fresh_system():
 def package():
     """Installs it, unless an earlier test has. Gives its prefix."""
     if not Path("/usr/bin/tailrace").exists():
-        run("dpkg", "--install", "--path-include=*", PACKAGE)
+        dpkg("--install", "--path-include=*", PACKAGE)
     yield Path("/usr")
     for deployment in STATE.glob("*"):
         shutil.rmtree(deployment)

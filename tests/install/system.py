@@ -25,6 +25,10 @@ def run(*command, **options):
     return result.stdout
 
 
+def dpkg(*arguments):
+    return run("dpkg", "--no-triggers", *arguments)  # man-db's would take seconds each time
+
+
 def as_user(name):
     """Goes before a command, which then finds the checkout empty."""
     user = pwd.getpwnam(name)

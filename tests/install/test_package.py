@@ -10,7 +10,7 @@ import pytest
 
 from guides.guide import Guide
 from harness.tailrace import Process, process_state
-from install.system import PACKAGE, STATE, UNIT, as_user, run
+from install.system import PACKAGE, STATE, UNIT, as_user, dpkg, run
 
 
 def test_lintian_finds_no_fault():
@@ -74,13 +74,13 @@ def test_no_upgrade_removal_or_purge_deletes_a_deployment(package):
     run("systemctl", "--root=/", "enable", "tailrace@shop")
     enabled = "/etc/systemd/system/multi-user.target.wants/tailrace@shop.service"
 
-    assert "are kept" not in run("dpkg", "--install", PACKAGE)
+    assert "are kept" not in dpkg("--install", PACKAGE)
     assert os.path.lexists(enabled)
-    assert "deployments in /var/lib/tailrace are kept" in run("dpkg", "--purge", "tailrace")
+    assert "deployments in /var/lib/tailrace are kept" in dpkg("--purge", "tailrace")
     assert (trail.read_text(), STATE.owner()) == ("changes", "tailrace")
     assert not os.path.lexists(enabled) and not (package / "bin/tailrace").exists()
 
 
 def test_a_purge_removes_the_home_if_it_is_empty(package):
-    assert "are kept" not in run("dpkg", "--purge", "tailrace")
+    assert "are kept" not in dpkg("--purge", "tailrace")
     assert not STATE.exists()
