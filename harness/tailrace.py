@@ -119,6 +119,16 @@ class Deployment:
     def plan(self, *options: object, expect: int = 0) -> str:
         return self.run("plan", self.source_url, self.target_url, *options, expect=expect)
 
+    def report_of(self, *arguments: object, expect: int = 0) -> dict[str, Any]:
+        """What a command prints with --json, apart from its messages."""
+        output = self.run(*arguments, "--json", expect=expect)
+        message = r"\d{4}-\d\d-\d\dT[\d:.]+Z [A-Z]+ +TR-.*\n(    hint: .*\n)?"
+        report: dict[str, Any] = json.loads(re.sub(message, "", output))
+        return report
+
+    def verify(self, *options: object, expect: int = 0) -> dict[str, Any]:
+        return self.report_of("verify", self.source_url, self.target_url, *options, expect=expect)
+
     def status(self, group: str) -> dict[str, Any]:
         groups: list[dict[str, Any]] = json.loads(self.run("status", "--json"))["groups"]
         return next(report for report in groups if report["name"] == group)

@@ -61,6 +61,7 @@ sources = files(
   'params/type_name.c',
   'drivers/event_dialect.c',
   'drivers/arithmetic.c',
+  'drivers/inventory.c',
   'drivers/registry.c',
   'drivers/source.c',
   'drivers/target.c',
@@ -69,9 +70,11 @@ sources = files(
   'mapping/placement.c',
   'mapping/projection.c',
   'mapping/range.c',
+  'mapping/replacement.c',
   'mapping/shape.c',
   'mapping/type_map.c',
   'deployment/activity.c',
+  'deployment/bookmark.c',
   'deployment/connection.c',
   'deployment/consumers.c',
   'deployment/copies.c',
@@ -82,6 +85,7 @@ sources = files(
   'deployment/group.c',
   'deployment/heartbeats.c',
   'deployment/loads.c',
+  'deployment/meeting.c',
   'deployment/process.c',
   'deployment/reports.c',
   'deployment/room.c',
@@ -123,6 +127,7 @@ subdir('formula')
 subdir('replicat')
 subdir('http')
 subdir('path')
+subdir('verify')
 subdir('admin')
 subdir('console')
 subdir('manager')
@@ -160,6 +165,7 @@ if libpq.found()
     'drivers/postgres/target_copy.c',
     'drivers/postgres/target_ddl.c',
     'drivers/postgres/target_own.c',
+    'drivers/postgres/target_select.c',
     'drivers/postgres/target_types.c',
     'drivers/postgres/target_values.c',
     'drivers/postgres/tracking.c',

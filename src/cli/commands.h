@@ -3,6 +3,10 @@
 
 #include "cli/options.h"
 
+enum {
+    EXIT_DIFFERENT = 3,
+};
+
 typedef struct {
     const char *name;
     const char *arguments;
@@ -19,6 +23,8 @@ const Command *command_find(const char *name); /* or NULL */
 int command_sync(const Options *options);
 int command_plan(const Options *options);
 int command_status(const Options *options);
+int command_verify(const Options *options);
+int command_cutover(const Options *options);
 int command_resync(const Options *options);
 int command_run(const Options *options);
 int command_check(const Options *options);

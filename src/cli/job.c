@@ -336,6 +336,14 @@ bool job_build(Job *job, const Options *options, bool prepare_source, Error *err
     return ok;
 }
 
+bool job_make_up(Job *job, const Options *options, Error *error)
+{
+    *job = (Job){0};
+    return registry_find_source(options->arguments[0], error) != NULL &&
+           registry_find_target(options->arguments[1], error) != NULL &&
+           compose(job, options, false, (Group[2]){0}, error);
+}
+
 static bool write_files(Group *group, const Buffer *text, Error *error)
 {
     bool ok = group_lock(group, error) &&

@@ -19,5 +19,8 @@ typedef struct {
 
 /* Changes no file. Free the job whether or not this succeeds. */
 bool job_build(Job *job, const Options *options, bool prepare_source, Error *error);
+
+/* The groups of a first start, whatever the directory has. */
+bool job_make_up(Job *job, const Options *options, Error *error);
 bool job_write_files(Job *job, Error *error);
 void job_free(Job *job);

@@ -13,6 +13,7 @@
 
 /* Those up to LOAD_RATE. */
 #define JOB_OPTIONS ((OPTION_BIT(LOAD_RATE) << 1) - 1)
+#define COMPARING_OPTIONS (OPTION_BIT(DIR) | OPTION_BIT(CONNECTIONS) | OPTION_BIT(JSON))
 
 static const Command commands[] = {
     {"sync", "SOURCE TARGET", 2, 2, JOB_OPTIONS | OPTION_BIT(LISTEN) | OPTION_BIT(LOG_FORMAT),
@@ -21,6 +22,10 @@ static const Command commands[] = {
      "show the checks, types and DDL of a sync, and change nothing"},
     {"status", "", 0, 0, OPTION_BIT(DIR) | OPTION_BIT(JSON) | OPTION_BIT(WATCH), command_status,
      "show each group's state, position, lag and counts"},
+    {"verify", "[SOURCE TARGET]", 0, 2,
+     COMPARING_OPTIONS | OPTION_BIT(REPAIR) | OPTION_BIT(TABLES) | OPTION_BIT(SCHEMA_MAP) |
+         OPTION_BIT(ZERO_DATES) | OPTION_BIT(NUL_CHARS),
+     command_verify, "compare the target's rows with the source's; exit with 3 if they differ"},
     {"resync", "TABLE", 0, 1, OPTION_BIT(DIR) | OPTION_BIT(ALL), command_resync,
      "load a table again, while the others keep streaming; or all, after a gap"},
     {"check", "FILE...", 1, SIZE_MAX, 0, command_check,
@@ -117,7 +122,7 @@ int main(int argc, char **argv)
         command != NULL
             ? dispatch(command, argc - 1, argv + 1)
             : command_conclude(fail(&error, USAGE,
-                                    "sync|plan|status|resync|check|admin|manager|run|drop|trail",
+                                    "sync|plan|status|verify|cutover|resync|check|admin|manager|run|drop|trail",
                                     "..."),
                                &error);
     return fflush(stdout) == 0 || status != 0 ? status : EXIT_FAILURE;

@@ -3,6 +3,7 @@ command_sources = files(
   'check.c',
   'checks.c',
   'drop.c',
+  'differences.c',
   'help.c',
   'job.c',
   'main.c',
@@ -16,4 +17,5 @@ command_sources = files(
   'supervise.c',
   'sync.c',
   'trail.c',
+  'verify.c',
 )

@@ -31,6 +31,9 @@
     X(LISTEN, "listen", "ADDR", "serve the console, API, metrics and health at [address:]port")    \
     X(LOG_FORMAT, "log-format", "FORMAT", "write messages as `text` (default) or `json`")          \
     X(WATCH, "watch", NULL, "show it again every two seconds, until interrupted")                  \
+    X(REPAIR, "repair", NULL, "make the rows that differ as they are in the source")               \
+    X(PREPARE, "prepare", NULL, "do only the slow part, while the application still runs")         \
+    X(CONNECTIONS, "connections", "N", "compare over N connections to each database (default: 4)") \
     X(JSON, "json", NULL, "print JSON")
 
 typedef enum {

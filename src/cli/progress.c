@@ -32,12 +32,12 @@ static void draw_bar(int percent, const char *text)
             columns - BAR_WIDTH - 4, text);
 }
 
-static void show(Progress *progress, const json_t *load)
+void progress_show(Progress *progress, const Headway *headway)
 {
     int64_t now = clock_ms();
-    int64_t rows = json_get_number(load, "rows");
-    int64_t expected = json_get_number(load, "expected_rows");
-    if (!progress->loading || rows < progress->rows_at_start)
+    int64_t rows = headway->rows;
+    int64_t expected = headway->expected_rows > rows ? headway->expected_rows : rows;
+    if (!progress->is_under_way || rows < progress->rows_at_start)
         *progress = (Progress){true, now, rows, now + FIRST_LINE_MS};
 
     int64_t rate = (rows - progress->rows_at_start) * 1000 / (now - progress->started_ms + 1);
@@ -49,25 +49,36 @@ static void show(Progress *progress, const json_t *load)
     snprintf(text, sizeof(text),
              "%d%%, %" PRId64 "/%" PRId64 " rows, %" PRId64 " rows/s, %s left, %" PRId64 "/%" PRId64
              " tables",
-             percent, rows, expected, rate, left, json_get_number(load, "finished_tables"),
-             json_get_number(load, "tables"));
+             percent, rows, expected, rate, left, headway->finished_tables, headway->tables);
 
     if (has_bar()) {
         draw_bar(percent, text);
     } else if (now >= progress->next_line_ms) {
-        log_message(LOAD_PROGRESS, text);
+        if (headway->is_comparison)
+            log_message(VERIFY_PROGRESS, text);
+        else
+            log_message(LOAD_PROGRESS, text);
         progress->next_line_ms = now + LINE_INTERVAL_MS;
     }
+}
+
+void progress_erase(const Progress *progress)
+{
+    fputs(progress->is_under_way && has_bar() ? "\r\033[K" : "", stderr);
 }
 
 void progress_update(Progress *progress, const Group *extract, bool running)
 {
     json_t *status = status_read(extract);
+    const json_t *load = json_object_get(status, "load");
     if (running && text_equal(json_get_text(status, "state"), "loading")) {
-        show(progress, json_object_get(status, "load"));
-    } else if (progress->loading) {
-        fputs(has_bar() ? "\r\033[K" : "", stderr);
-        progress->loading = false;
+        progress_show(progress, &(Headway){json_get_number(load, "rows"),
+                                           json_get_number(load, "expected_rows"),
+                                           json_get_number(load, "finished_tables"),
+                                           json_get_number(load, "tables")});
+    } else {
+        progress_erase(progress);
+        progress->is_under_way = false;
     }
     json_decref(status);
 }

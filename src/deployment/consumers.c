@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "deployment/activity.h"
+#include "deployment/bookmark.h"
 #include "deployment/copies.h"
 #include "deployment/heartbeats.h"
 #include "trail/store.h"
@@ -257,6 +258,14 @@ bool consumers_oldest_needed(const char *directory, const char *trail, TrailPosi
     if (found)
         *needed = consumers_slowest(&list)->needed;
     consumers_free(&list);
+    return found;
+}
+
+bool consumers_purge_limit(const char *directory, const char *trail, TrailPosition *limit)
+{
+    bool found = consumers_oldest_needed(directory, trail, limit);
+    if (found)
+        bookmarks_hold_back(directory, limit);
     return found;
 }
 

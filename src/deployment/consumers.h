@@ -55,6 +55,9 @@ const Consumer *consumers_slowest(const ConsumerList *list);
  */
 bool consumers_oldest_needed(const char *directory, const char *trail, TrailPosition *needed);
 
+/* The same, or an earlier position that a bookmark keeps. */
+bool consumers_purge_limit(const char *directory, const char *trail, TrailPosition *limit);
+
 /* Likewise, how far all have read, even if some will go back. */
 bool consumers_least_applied(const char *directory, const char *trail, TrailPosition *applied);
 

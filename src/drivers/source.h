@@ -5,6 +5,7 @@
 #include "base/findings.h"
 #include "base/json.h"
 #include "drivers/event_dialect.h"
+#include "drivers/inventory.h"
 #include "model/change.h"
 #include "model/odd_values.h"
 #include "model/text_match.h"
@@ -44,6 +45,8 @@ typedef struct {
     /* For `snapshot_open`: the tables that will be read, or none if that may be any. */
     const TableName *loaded;
     size_t loaded_count;
+    bool needs_no_position; /* so the snapshot may lack one, and ask less of the server */
+    bool in_any_order;      /* chunks need not be ranges of the key */
 } SourceOptions;
 
 /* What the checks are for. */
@@ -161,6 +164,14 @@ struct SourceDriver {
                       Error *error);
     bool (*estimate_rows)(Source *source, const TableDef *table, uint64_t *rows, Error *error);
     bool (*retention)(Source *source, SourceRetention *retention, Error *error);
+
+    /* What an application needs beside the tables last described. NULL if it cannot tell. */
+    bool (*take_inventory)(Source *source, const TableDefList *tables, Inventory *inventory,
+                           Error *error);
+
+    /* Names a session whose open transaction has written to one of those tables, or leaves
+     * `writer` empty. NULL if it cannot tell. */
+    bool (*find_writer)(Source *source, const TableDefList *tables, Buffer *writer, Error *error);
 
     /* Whether `describe` might answer differently than when this was last asked. Cheap. */
     bool (*catalog_changed)(Source *source, bool *changed, Error *error);

@@ -134,6 +134,21 @@ void target_table_set_limit(TargetTable *table, size_t column, TypeLimit limit)
     table->limits[column] = limit;
 }
 
+bool target_table_check_limits(const TargetTable *table, const Value *row, Error *error)
+{
+    for (size_t i = 0; table->limits != NULL && row != NULL && i < table->source->column_count;
+         i++) {
+        if (row[i].state != VALUE_PRESENT ||
+            type_limit_admits(table->limits[i], row[i].data, row[i].size))
+            continue;
+        fail(error, VALUE_DOES_NOT_FIT, table->source->columns[i].name, table->label);
+        return error_number(error, table->limits[i].characters != TYPE_UNBOUNDED
+                                       ? NUMBER_TOO_LONG
+                                       : NUMBER_TOO_MANY_DIGITS);
+    }
+    return true;
+}
+
 bool target_table_pair(TargetTable *table, size_t column, bool target_generates, Findings *findings)
 {
     const Column *source = &table->source->columns[column];
@@ -192,6 +207,13 @@ void target_add_relabeling(Buffer *sql, const Alteration *alteration)
     buffer_add_quoted(sql, alteration->column->name, '"');
     buffer_format(sql, " IN (%s)", buffer_text(&changed));
     buffer_free(&changed);
+}
+
+Value target_boolean_of(Value stored)
+{
+    bool is_true = value_equal(stored, value_of("1", 1));
+    return is_true || value_equal(stored, value_of("0", 1)) ? value_of(is_true ? "t" : "f", 1)
+                                                            : stored;
 }
 
 bool target_statement_changes_rows(const char *statement)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/findings.h"
+#include "drivers/inventory.h"
 #include "drivers/stream.h"
 #include "drivers/target_memory.h"
 #include "model/change.h"
@@ -161,6 +162,21 @@ typedef struct {
     size_t count;
 } RowSet;
 
+/* The rows that have the keys of `keys`; or with none a `part` of the table, or with NULL all. */
+typedef struct {
+    RowSet keys;
+    const char *part;
+} RowChoice;
+
+/* Conditions in the driver's own words, of which each row meets one. A zeroed list is empty. */
+typedef struct {
+    const char **items;
+    size_t count;
+    Arena arena;
+} PartList;
+
+struct Fitting;
+
 struct TargetDriver {
     const char *engine; /* as in the definitions of a source of the same make; NULL if it is none */
     bool has_schemas;
@@ -175,6 +191,9 @@ struct TargetDriver {
      * statement must change what `describe_table` says, unless it changes rows; and a plan's
      * `completion` leaves out what the table has already. */
     bool ddl_commits;
+
+    bool selects_exactly; /* a like source's value comes back from its own type byte for byte */
+    bool empty_is_null;
 
     bool ignores_case;             /* in names */
     size_t longest_name;           /* in bytes; 0 for no limit */
@@ -199,6 +218,13 @@ struct TargetDriver {
     /* Its statements are the plan's `creation`. There are none if the table is as wanted. */
     bool (*plan_alteration)(Target *target, const Alteration *alteration, TablePlan *plan,
                             Error *error);
+
+    /* See fitting.h. */
+    bool (*plan_fitting)(Target *target, const struct Fitting *fitting, TablePlan *plan,
+                         Error *error);
+
+    /* Fills in the inventory's `objects`. */
+    bool (*list_objects)(Target *target, Inventory *inventory, Error *error);
 
     /* Whether a column has a value that is neither NULL nor the `missing_value` of `column`. */
     bool (*has_other_values)(Target *target, TableName name, const Column *column, bool *found,
@@ -229,12 +255,21 @@ struct TargetDriver {
     bool (*reset)(Target *target, Error *error);
 
     /* `commit` moves the checkpoint in the same transaction as the data, and fails unless it
-     * still stood at `previous`. When it returns, both are durable. */
+     * still stood at `previous`. When it returns, both are durable. With NULL for a checkpoint, it
+     * commits only the data. */
     bool (*begin)(Target *target, Error *error);
     bool (*commit)(Target *target, TrailPosition previous, const TargetCheckpoint *checkpoint,
                    Error *error);
     bool (*rollback)(Target *target, Error *error);
     bool (*settle)(Target *target, Error *error);
+
+    /* From now until `close`, the session only reads, and sees the database as it is now. A
+     * `select` then leaves no table locked. */
+    bool (*freeze)(Target *target, Error *error);
+
+    /* Splits a table into parts of about `bytes`, or leaves the list empty. May be NULL. */
+    bool (*plan_parts)(Target *target, TargetTable *table, uint64_t bytes, PartList *parts,
+                       Error *error);
 
     /* The rest run inside a transaction. */
     bool (*execute)(Target *target, const char *planned_statement, Error *error);
@@ -262,9 +297,9 @@ struct TargetDriver {
     bool (*remember_table)(Target *target, const TableMemory *memory, Error *error);
     bool (*forget_table)(Target *target, const TableMemory *memory, Error *error);
 
-    /* Names one under another name for which the table is TABLE_FED, or leaves `name` empty. */
-    bool (*find_other_replicat)(Target *target, const char *target_table, Buffer *name,
-                                Error *error);
+    /* Adds those under another name for which the table is TABLE_FED. */
+    bool (*find_other_replicats)(Target *target, const char *target_table, NameList *found,
+                                 Error *error);
 
     /* Each row must affect exactly one row of the target, else the error is of KIND_REJECTED. In
      * a set of several, no key comes twice or has a NULL, and all rows have the same columns
@@ -277,9 +312,9 @@ struct TargetDriver {
     /* Sets the flags of the rows whose keys the table has. */
     bool (*find_rows)(Target *target, TargetTable *table, RowSet rows, bool *found, Error *error);
 
-    /* Hands over the rows that have the key of `row`, or with NULL all rows. The values are such as
-     * this table takes, and texts are as they are stored. `take` does not use the target. */
-    bool (*select)(Target *target, TargetTable *table, const Value *row, RowTaker *take,
+    /* Hands over the chosen rows. The values are such as this table takes, and texts are as they
+     * are stored. `take` does not use the target. */
+    bool (*select)(Target *target, TargetTable *table, RowChoice choice, RowTaker *take,
                    void *context, Error *error);
 
     /* Updates the row that `before` identifies, even to another key. */
@@ -320,6 +355,9 @@ void table_plan_free(TablePlan *plan);
 void target_table_init(TargetTable *table, const TableDef *source, const char *label);
 void target_table_set_limit(TargetTable *table, size_t column, TypeLimit limit);
 
+/* Fails on a value that the table would round or cut. `row` may be NULL. */
+bool target_table_check_limits(const TargetTable *table, const Value *row, Error *error);
+
 /* Settles whether a column that the target has takes the source's values. False, with a finding, if
  * only one of the two generates it. */
 bool target_table_pair(TargetTable *table, size_t column, bool target_generates,
@@ -342,6 +380,9 @@ bool target_check_row_count(const char *label, ChangeKind kind, uint64_t expecte
 
 /* Appends standard SQL that turns the labels of the alteration's column into the new ones. */
 void target_add_relabeling(Buffer *sql, const Alteration *alteration);
+
+/* A boolean that is kept as 0 or 1, in canonical form. Any other value stays as it is. */
+Value target_boolean_of(Value stored);
 
 /* Whether a planned statement is no DDL. */
 bool target_statement_changes_rows(const char *statement);

@@ -141,7 +141,7 @@ bool outlets_purge(Extract *extract, Error *error)
         TrailPosition own = outlet->checkpointed;
         TrailPosition applied;
         if (own.sequence <= outlet->purged_below ||
-            !consumers_oldest_needed(state->group->directory, outlet->setting->path, &applied))
+            !consumers_purge_limit(state->group->directory, outlet->setting->path, &applied))
             continue;
         uint64_t first = applied.sequence < own.sequence ? applied.sequence : own.sequence;
         if (first == outlet->purged_below)

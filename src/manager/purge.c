@@ -162,7 +162,7 @@ static bool purge_trail(const char *directory, const GroupList *groups, const ch
     bool found = false;
     if (!check_readers_are_known(groups, error) || !trail_mark_read(trail, &mark, &found, error))
         return false;
-    if (!found || !consumers_oldest_needed(directory, trail, &slowest))
+    if (!found || !consumers_purge_limit(directory, trail, &slowest))
         return true;
     TrailPosition first_kept = mark.boundary;
     if (keep->use_checkpoints && slowest.sequence < first_kept.sequence)

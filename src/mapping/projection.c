@@ -56,6 +56,28 @@ bool projection_reads(const Projection *projection, size_t column)
     return false;
 }
 
+bool projection_mirrors(const Projection *projection)
+{
+    const TableRule *rule = projection->rule;
+    bool mirrors = (rule->toggles & TOGGLES_AT_FIRST) == TOGGLES_AT_FIRST && !rule_appends(rule) &&
+                   !(rule->toggles & (TOGGLE_UPDATE_DELETES | TOGGLE_UPDATE_INSERTS));
+    for (size_t i = 0; i < rule->filter_count; i++)
+        mirrors &= (rule->filters[i].kinds & TOGGLES_AT_FIRST) == TOGGLES_AT_FIRST &&
+                   !program_facts(projection->filters[i])->varies;
+    return mirrors;
+}
+
+int32_t projection_copied(const Projection *projection, size_t column)
+{
+    return projection->origins[column].column;
+}
+
+bool projection_varies(const Projection *projection, size_t column)
+{
+    const Program *program = projection->origins[column].program;
+    return program != NULL && program_facts(program)->varies;
+}
+
 static bool compute(Projection *projection, size_t index, const ProgramInput *input,
                     ProgramResult *result, Error *error)
 {

@@ -76,6 +76,15 @@ bool projection_judge_rest(Projection *projection, const Circumstances *circumst
 /* Whether a column of the source has a part in the rows that come out. */
 bool projection_reads(const Projection *projection, size_t column);
 
+/* Whether the rows that come out are all that a table's changes leave in the target: it takes each
+ * kind of change as it is, and its filters go by the row alone. */
+bool projection_mirrors(const Projection *projection);
+
+/* Of a column that comes out: the source's whose values it takes as they are, or -1; and whether it
+ * may get other values for the same row. */
+int32_t projection_copied(const Projection *projection, size_t column);
+bool projection_varies(const Projection *projection, size_t column);
+
 /* Makes a change of the kind `as` from one of the change's images. It is valid while the change is,
  * and until the next call. A fault of this one row has `numbers`. */
 bool projection_map(Projection *projection, const ProgramInput *input, ChangeKind as, Change *out,

@@ -41,7 +41,7 @@ static void add_without_nuls(Buffer *out, const char *text, size_t size)
     }
 }
 
-static void describe_value(const Column *column, Value value, Buffer *out)
+void value_describe(const Column *column, Value value, Buffer *out)
 {
     size_t size = value.size < DESCRIBED_BYTES ? value.size : DESCRIBED_BYTES;
     if (value.state != VALUE_PRESENT)
@@ -65,7 +65,7 @@ void row_describe(const TableDef *table, const Value *row, Buffer *out)
             size_t index = table->key_count > 0 ? (size_t)table->key[i] : i;
             buffer_add_text(out, i > 0 ? ", " : "");
             if (values)
-                describe_value(&table->columns[index], row[index], out);
+                value_describe(&table->columns[index], row[index], out);
             else
                 buffer_add_text(out, table->columns[index].name);
         }

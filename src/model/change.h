@@ -95,6 +95,9 @@ void row_encode_identity(const TableDef *table, const Value *row, Buffer *out);
 /* Fills the key's columns of `row` from such an identity, and marks the others absent. */
 bool row_decode_key(const TableDef *table, const char *identity, size_t size, Value *row);
 
+/* Appends its beginning, for a message. */
+void value_describe(const Column *column, Value value, Buffer *out);
+
 /* Appends "(a, b)=(1, x)" for a message: the key, or the start of a keyless row. */
 void row_describe(const TableDef *table, const Value *row, Buffer *out);
 

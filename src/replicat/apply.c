@@ -49,21 +49,6 @@ static void count(Applier *applier, const Route *route, Tally tally)
     stats_count(applier->routes.stats, route->folded.stats, tally, 1);
 }
 
-static bool check_limits(const TargetTable *table, const Value *row, Error *error)
-{
-    for (size_t i = 0; table->limits != NULL && row != NULL && i < table->source->column_count;
-         i++) {
-        if (row[i].state != VALUE_PRESENT ||
-            type_limit_admits(table->limits[i], row[i].data, row[i].size))
-            continue;
-        fail(error, VALUE_DOES_NOT_FIT, table->source->columns[i].name, table->label);
-        return error_number(error, table->limits[i].characters != TYPE_UNBOUNDED
-                                       ? NUMBER_TOO_LONG
-                                       : NUMBER_TOO_MANY_DIGITS);
-    }
-    return true;
-}
-
 /* Takes a change as the projection made it. */
 static bool send(Applier *applier, Route *route, Change *change, bool is_loaded, Tally *tally,
                  Error *error)
@@ -72,7 +57,7 @@ static bool send(Applier *applier, Route *route, Change *change, bool is_loaded,
     FoldedTable *folded = &route->folded;
     TargetTable *table = folded->table;
     if (!odd_values_replace(&applier->routes, route, change, &applier->odd_rows, error) ||
-        !check_limits(table, change->after, error) ||
+        !target_table_check_limits(table, change->after, error) ||
         (change->kind == CHANGE_TRUNCATE && !route_check_unshared(&applier->routes, route, error)))
         return false;
 
@@ -122,7 +107,7 @@ static bool map_and_send(Applier *applier, Route *route, const Record *record, T
         if (change->before == NULL)
             routes_say(&applier->routes, BEFORE_NOT_LOGGED, route->source->label);
         else if (!projection_map(projection, &input, as, &mapped, error) ||
-                 !check_limits(route->folded.table, mapped.after, error) ||
+                 !target_table_check_limits(route->folded.table, mapped.after, error) ||
                  !projection_map(projection, &before, as, &mapped, error) ||
                  !send(applier, route, &mapped, is_loaded, tally, error))
             return false;

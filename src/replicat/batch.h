@@ -1,6 +1,7 @@
 /* A running replicat, and the target's transaction that it has open. */
 #pragma once
 
+#include "deployment/meeting.h"
 #include "replicat/apply.h"
 #include "replicat/publish.h"
 #include "replicat/pulse.h"
@@ -17,12 +18,23 @@ typedef enum {
 } Barrier;
 
 typedef struct {
+    Invitation invitation;
+    json_t *holder; /* of its parts */
+    int64_t next_look_ms;
+    int64_t answered_id;
+    int64_t ended_id;
+    TrailPosition cleared; /* all before it has waited for the invitation's delay */
+    bool amid_loads;
+} Attendance;
+
+typedef struct {
     Run *run;
     Target *target;
     TrailReader *reader;
     Applier applier;
     Publisher *publisher; /* NULL unless the target is a stream */
     ReplicatPulse pulse;
+    Attendance attendance;
 
     TrailPosition committed;
     TargetCheckpoint applied; /* the end of the batch's last whole transaction */

@@ -108,8 +108,9 @@ bool lens_select(const Lens *lens, Fold *fold, const Value *row, RowTaker *take,
     Widening widening = {lens, arena_new(&arena, width, sizeof(Value)), take, context};
     for (size_t i = 0; i < width; i++)
         widening.row[i].state = VALUE_ABSENT;
+    const Value *key = narrow(lens, row, VALUE_ABSENT, &arena);
     bool ok = flush(lens, fold, error) &&
-              target->driver->select(target, lens->table, narrow(lens, row, VALUE_ABSENT, &arena),
+              target->driver->select(target, lens->table, (RowChoice){{&key, key != NULL}},
                                      take_widened, &widening, error);
     arena_free(&arena);
     return ok;

@@ -1,5 +1,6 @@
 sources += files(
   'apply.c',
+  'attend.c',
   'batch.c',
   'cascades.c',
   'control.c',

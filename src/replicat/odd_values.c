@@ -5,8 +5,6 @@
 #define NUMBER_ZERO_DATE "2110"
 #define NUMBER_NUL "2111"
 
-static const char nul_in_json[] = "\\u0000";
-
 typedef struct {
     Routes *routes;
     Route *route;
@@ -15,38 +13,6 @@ typedef struct {
     Arena *arena;
     Error *error;
 } Replacer;
-
-/* Where the next NUL stands, or the value's size. */
-static size_t find_nul(Value value, size_t at, bool is_json)
-{
-    const char *end = value.data + value.size;
-    const char *found = memchr(value.data + at, is_json ? '\\' : '\0', value.size - at);
-    while (is_json && found != NULL && (size_t)(end - found) >= strlen(nul_in_json)) {
-        if (memcmp(found, nul_in_json, strlen(nul_in_json)) == 0)
-            return (size_t)(found - value.data);
-        found = memchr(found + 2, '\\', (size_t)(end - found) - 2);
-    }
-    return found != NULL && !is_json ? (size_t)(found - value.data) : value.size;
-}
-
-static bool is_odd(unsigned at_stake, LogicalType type, Value value)
-{
-    if (value.state != VALUE_PRESENT || value.size == 0)
-        return false;
-    if (type_has_date(type))
-        return (at_stake & ODD_DATES) && value_is_zero_date(value);
-    return (at_stake & ODD_NULS) && type_may_have_nul(type) &&
-           find_nul(value, 0, type == TYPE_JSON) < value.size;
-}
-
-/* A column of text holds any date, and JSON that is kept as text any escape. */
-static bool holds(const Column *existing, const TableDef *def, LogicalType from)
-{
-    const Type *type = table_def_base_type(def, &existing->type);
-    if (type_has_date(from))
-        return type_is_text(type->logical);
-    return from == TYPE_JSON && (type->logical != TYPE_JSON || text_equal(type->name, "json"));
-}
 
 /* Few tables have such values, so the target's is looked at only when the first one comes. */
 static bool look_at_table(Replacer *replacer)
@@ -67,35 +33,11 @@ static bool look_at_table(Replacer *replacer)
         if (found < 0)
             continue;
         bound->odd_fates[i].is_held =
-            holds(&existing->columns[found], existing, column->type.logical);
+            replacement_is_spared(&existing->columns[found], existing, column->type.logical);
         bound->odd_fates[i].refuses_null = existing->columns[found].not_null;
     }
     table_def_free(existing);
     return true;
-}
-
-static Value date_for(LogicalType type, const char *date, Arena *arena)
-{
-    if (date[0] == '\0')
-        return (Value){.state = VALUE_NULL};
-    const char *text = arena_format(arena, "%s%s%s", date, type != TYPE_DATE ? " 00:00:00" : "",
-                                    type == TYPE_TIMESTAMP_TZ ? "+00" : "");
-    return value_of(text, strlen(text));
-}
-
-static Value without_nuls(Value value, bool is_json, const char *replacement, Arena *arena)
-{
-    Buffer text = {0};
-    for (size_t at = 0; at < value.size;) {
-        size_t nul = find_nul(value, at, is_json);
-        buffer_add(&text, value.data + at, nul - at);
-        if (nul < value.size)
-            buffer_add_text(&text, replacement);
-        at = nul + (is_json ? strlen(nul_in_json) : 1);
-    }
-    value = value_of(arena_slice(arena, buffer_text(&text), text.size), text.size);
-    buffer_free(&text);
-    return value;
 }
 
 static bool check_choice(const Replacer *replacer, size_t index, Value value, const char *choice)
@@ -134,7 +76,7 @@ static bool replace_value(Replacer *replacer, size_t index, Value *value, bool c
     const Replacements *choices = &route->destination.rule->replacements;
     const Column *column = &replacer->table->columns[index];
     LogicalType type = column->type.logical;
-    const char *choice = type_has_date(type) ? choices->zero_date : choices->nul;
+    const char *choice = replacement_choice(choices, type);
     if (!look_at_table(replacer))
         return false;
     OddFate *fate = &route->folded.table->odd_fates[index];
@@ -142,8 +84,7 @@ static bool replace_value(Replacer *replacer, size_t index, Value *value, bool c
         return true;
     if (!check_choice(replacer, index, *value, choice))
         return false;
-    *value = type_has_date(type) ? date_for(type, choice, replacer->arena)
-                                 : without_nuls(*value, type == TYPE_JSON, choice, replacer->arena);
+    *value = replacement_for(type, *value, choice, replacer->arena);
     if (!fate->is_told)
         tell(replacer->routes, route->destination.key, column, choice);
     fate->is_told = true;
@@ -158,7 +99,7 @@ static bool replace_row(Replacer *replacer, const Value **row, bool is_after)
     const TableDef *table = replacer->table;
     Value *copy = NULL;
     for (size_t i = 0; *row != NULL && i < table->column_count; i++) {
-        if (!is_odd(replacer->at_stake, table->columns[i].type.logical, (*row)[i]) ||
+        if (!replacement_is_needed(replacer->at_stake, table->columns[i].type.logical, (*row)[i]) ||
             !(is_after ? bound->stored[i] : target_table_matches(bound, i)))
             continue;
         if (copy == NULL)
@@ -202,13 +143,13 @@ static bool replace_in_image(Routes *routes, const OddEvent *event, const Value 
     Value *copy = NULL;
     for (size_t i = 0; *row != NULL && i < table->column_count; i++) {
         const Column *column = &table->columns[i];
-        if (!is_odd(ODD_DATES, column->type.logical, (*row)[i]) || event->table->is_verbatim[i])
+        if (!replacement_is_needed(ODD_DATES, column->type.logical, (*row)[i]) || event->table->is_verbatim[i])
             continue;
         if (!check_event_choice(event, i, (*row)[i], error))
             return false;
         if (copy == NULL)
             *row = copy = arena_copy(arena, *row, table->column_count * sizeof(Value));
-        copy[i] = date_for(column->type.logical, choice, arena);
+        copy[i] = replacement_for_date(column->type.logical, choice, arena);
         tell(routes, event->table->label, column, choice);
         stats_count(routes->stats, event->stats, TALLY_REPLACED, counts);
     }
@@ -229,13 +170,13 @@ bool odd_values_replace_missing(Routes *routes, const Route *route, Column *colu
     const char *text = column->missing_value;
     const char *choice = route->destination.rule->replacements.zero_date;
     if (text == NULL || column->target_type != NULL || !type_has_date(column->type.logical) ||
-        !is_odd(odd_values_at_stake(routes->target->driver, route->source), column->type.logical,
+        !replacement_is_needed(odd_values_at_stake(routes->target->driver, route->source), column->type.logical,
                 value_of(text, strlen(text))))
         return true;
     if (choice == NULL)
         return fail(error, ZERO_DATE_NOT_HELD, column->name, route->destination.key,
                     (int)strlen(text), text);
-    column->missing_value = date_for(column->type.logical, choice, arena).data;
+    column->missing_value = replacement_for_date(column->type.logical, choice, arena).data;
     tell(routes, route->destination.key, column, choice);
     return true;
 }

@@ -1,8 +1,8 @@
 /* ZERODATES and NULCHARS: what becomes of the values that a target cannot hold. */
 #pragma once
 
-#include "base/text.h"
 #include "drivers/stream.h"
+#include "mapping/replacement.h"
 #include "replicat/routes.h"
 
 /* Where the rows that were changed are kept. A zeroed one is empty and ready. */
@@ -27,9 +27,3 @@ bool odd_values_replace_in_event(Routes *routes, const OddEvent *event, Change *
 /* The same for what a new column holds in old rows. */
 bool odd_values_replace_missing(Routes *routes, const Route *route, Column *column, Arena *arena,
                                 Error *error);
-
-/* Those of them that may come from this source, and that the target may not hold. */
-static inline unsigned odd_values_at_stake(const TargetDriver *driver, const TableDef *source)
-{
-    return driver->lacks != 0 && !text_equal(driver->engine, source->engine) ? driver->lacks : 0;
-}

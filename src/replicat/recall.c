@@ -133,15 +133,15 @@ bool recall_other_source(Routes *routes, const Route *route, OtherSource *other,
 bool recall_other_feeder(Routes *routes, const Route *route, OtherSource *other, Error *error)
 {
     Target *target = routes->target;
-    Buffer name = {0};
+    NameList names = {0};
     bool ok = recall_other_source(routes, route, other, error) &&
               (other->exists ||
-               target->driver->find_other_replicat(target, route->destination.key, &name, error));
-    if (name.size > 0) {
+               target->driver->find_other_replicats(target, route->destination.key, &names, error));
+    if (names.count > 0) {
         other->exists = true;
-        snprintf(other->label, sizeof(other->label), "the replicat %s", buffer_text(&name));
+        snprintf(other->label, sizeof(other->label), "the replicat %s", names.items[0].name);
     }
-    buffer_free(&name);
+    arena_free(&names.arena);
     return ok;
 }
 

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "drivers/registry.h"
+#include "replicat/attend.h"
 #include "replicat/control.h"
 #include "replicat/ddl.h"
 #include "replicat/rejoin.h"
@@ -136,6 +137,8 @@ static bool take_first_steps(Replicat *replicat, Error *error)
 static bool take_begin(Replicat *replicat, const Transaction *transaction, Error *error)
 {
     replicat->transaction_start = trail_reader_record_start(replicat->reader);
+    if (!attend(replicat, transaction, error))
+        return false;
     if (replicat->applier.routes.first_steps.count > 0 && !take_first_steps(replicat, error))
         return false;
     bool at_barrier =
@@ -217,6 +220,8 @@ static bool take_end(Replicat *replicat, const Record *record, Error *error)
     replicat->ends_batch |= steps->is_whole;
     replicat->applied.trail = trail_reader_position(replicat->reader);
     replicat->skipping = false;
+    if (record->kind == RECORD_COMMIT)
+        replicat->attendance.amid_loads = record->amid_loads;
     if (record->kind == RECORD_COMMIT && !target_has(replicat, record->position)) {
         buffer_set_text(&replicat->applied.source_position, record->position);
         if (applier->circumstances.transaction.commit_time_us != 0) {
@@ -328,8 +333,8 @@ static bool take_record(Replicat *replicat, const Record *record, Error *error)
 static bool wait_for_more(Replicat *replicat, Error *error)
 {
     GroupStatus *status = &replicat->run->status;
-    if (!replicat->in_batch && !pulse_while_idle(&replicat->pulse, replicat->run, replicat->target,
-                                                 &replicat->applied, replicat->reader, error))
+    if (!replicat->in_batch && !(attend(replicat, NULL, error) && pulse_while_idle(&replicat->pulse, replicat->run, replicat->target,
+                                                 &replicat->applied, replicat->reader, error)))
         return false;
     run_refresh(replicat->run);
     int64_t started = clock_ms();
@@ -428,6 +433,7 @@ bool replicat_attempt(Run *run, Error *error)
     if (started && !ok)
         rejoin_judge_fault(run->group, replicat.target, replicat.committed, error);
 
+    attend_free(&replicat.attendance);
     publisher_free(replicat.publisher);
     applier_free(&replicat.applier);
     registry_close_target(replicat.target);

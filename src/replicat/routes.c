@@ -65,7 +65,9 @@ static Route *new_route(Routes *routes, Feed *feed, const Destination *destinati
     route->folded = (FoldedTable){
         .stats = stats_of_table(routes->stats, feed->source->label, label),
         .appends = rule_appends(rule),
-        .overwrites = (rule->toggles & TOGGLE_COLLISIONS) && !rule_appends(rule),
+        .overwrites = ((rule->toggles & TOGGLE_COLLISIONS) ||
+                       json_object_get(routes->tolerated, destination->key) != NULL) &&
+                      !rule_appends(rule),
         .inserts_missing = (rule->toggles & TOGGLE_INSERT_MISSING) && !rule_appends(rule),
         .shows_each = rule->errors != NULL,
     };
@@ -186,6 +188,7 @@ void routes_forget(Routes *routes)
 void routes_free(Routes *routes)
 {
     routes_forget(routes);
+    json_decref(routes->tolerated);
     map_free(&routes->said);
     arena_free(&routes->first_steps.arena);
     arena_free(&routes->splits.appointment_arena);

@@ -46,6 +46,7 @@ typedef struct {
     My *keeper;
     LogPlace *places; /* of each reader */
     LogPlace chosen;
+    bool needs_position;
     bool is_taken;
     Error obstacle;
 } Start;
@@ -162,6 +163,10 @@ static bool try_for(Start *start, Lock lock, int64_t duration_ms, Error *error)
 {
     size_t count = start->snapshot->reader_count;
     int64_t began = clock_ms();
+    if (!start->needs_position) {
+        start->is_taken = true;
+        return begin_all(start->snapshot, error);
+    }
     for (int64_t spent = 0;; spent = clock_ms() - began) {
         bool is_last = spent >= duration_ms;
         size_t enough = is_last ? 1 : count - count * (size_t)spent / (size_t)duration_ms;
@@ -287,9 +292,10 @@ static bool check_gtid_mode(My *my, Error *error)
 bool my_snapshot_start(MySnapshot *snapshot, const SourceOptions *options, Error *error)
 {
     Start start = {snapshot, &snapshot->keeper.my,
-                   memory_new(snapshot->reader_count, sizeof(LogPlace))};
+                   memory_new(snapshot->reader_count, sizeof(LogPlace)),
+                   .needs_position = !options->needs_no_position};
     fail(&start.obstacle, DATABASE_BUSY, "source", "it commits without a pause");
-    bool ok = check_gtid_mode(start.keeper, error);
+    bool ok = !start.needs_position || check_gtid_mode(start.keeper, error);
     for (unsigned round = 0; ok && !start.is_taken; round++) {
         if (round == ROUNDS_WITHOUT_WARNING)
             log_message(MYSQL_SNAPSHOT_WAITS, start.obstacle.text);
@@ -297,7 +303,7 @@ bool my_snapshot_start(MySnapshot *snapshot, const SourceOptions *options, Error
         ok = stop_sleep_ms(pause_ms < LONGEST_PAUSE_MS ? pause_ms : LONGEST_PAUSE_MS, error) &&
              my_snapshot_list(snapshot, options, error) && try_each_lock(&start, round, error);
     }
-    ok = ok && (!start.keeper->is_mariadb || settle_mariadb(&start, error));
+    ok = ok && (!start.keeper->is_mariadb || !start.needs_position || settle_mariadb(&start, error));
     free(start.places);
     return ok;
 }

@@ -178,6 +178,7 @@ TargetTable *my_bind_table(Target *base, const TableDef *source, TableName name,
     MyBoundTable *table = memory_new(1, sizeof(MyBoundTable));
     Arena *arena = &table->base.arena;
     target_table_init(&table->base, source, my_quoted(arena, name.name));
+    table->name = arena_text(arena, name.name);
     table->columns = arena_new(arena, source->column_count, sizeof(MyTargetColumn));
     if (existing == NULL) {
         findings_add(findings, TARGET_NOT_A_TABLE, table->base.label);

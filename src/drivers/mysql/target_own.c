@@ -156,6 +156,8 @@ bool my_commit_checkpoint(Target *base, TrailPosition previous, const TargetChec
                           Error *error)
 {
     MyTarget *target = my_target(base);
+    if (checkpoint == NULL)
+        return my_target_commit(target, error);
     CheckpointTexts texts;
     target_spell_checkpoint(previous, checkpoint, texts);
     Buffer position = {0};
@@ -237,12 +239,15 @@ bool my_remember_table(Target *base, const TableMemory *memory, Error *error)
            my_forget_table(base, memory, error) && insert_memory(target, memory, error);
 }
 
-bool my_find_other_replicat(Target *base, const char *target_table, Buffer *name, Error *error)
+bool my_find_other_replicats(Target *base, const char *target_table, NameList *found, Error *error)
 {
-    return my_target_settle(base, error) &&
-           my_take_text(my_query(&my_target(base)->my, error,
-                                 "SELECT name FROM " MY_MEMORY_TABLE " WHERE name <> ?"
-                                 " AND target_table = ? AND state = 'fed' LIMIT 1",
-                                 base->name, target_table),
-                        name);
+    if (!my_target_settle(base, error))
+        return false;
+    MyRows names = my_query(&my_target(base)->my, error,
+                            "SELECT name FROM " MY_MEMORY_TABLE " WHERE name <> ?"
+                            " AND target_table = ? AND state = 'fed'",
+                            base->name, target_table);
+    while (my_next(&names))
+        name_list_add(found, NULL, my_field(&names, 0));
+    return my_finish(&names);
 }

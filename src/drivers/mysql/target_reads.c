@@ -1,5 +1,7 @@
 #include "drivers/mysql/target_reads.h"
 
+#include <stdlib.h>
+
 #include "drivers/mysql/target_bind.h"
 #include "drivers/mysql/target_catalog.h"
 #include "drivers/mysql/target_queue.h"
@@ -59,15 +61,55 @@ static void add_selected(Buffer *sql, const MyTargetColumn *column)
         buffer_format(sql, column->type.is_zerofill || kind == MY_YEAR ? "%s + 0" : "%s", name);
 }
 
-bool my_target_select(Target *base, TargetTable *bound, const Value *row, RowTaker *take,
-                      void *context, Error *error)
+bool my_target_freeze(Target *base, Error *error)
+{
+    MyTarget *target = my_target(base);
+    target->is_frozen = target->in_transaction = true;
+    return my_do(&target->my, error, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") &&
+           my_do(&target->my, error, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY") &&
+           my_do(&target->my, error, "SAVEPOINT unlocked");
+}
+
+/* Parts are equal ranges of a primary key that begins with an integer. */
+bool my_target_plan_parts(Target *base, TargetTable *bound, uint64_t bytes, PartList *parts,
+                          Error *error)
 {
     MyTarget *target = my_target(base);
     const MyBoundTable *table = (const MyBoundTable *)bound;
+    const MyTargetColumn *first =
+        table->key_is_primary ? &table->columns[bound->source->key[0]] : NULL;
+    if (first == NULL || !my_kind_is_integer(first->type.kind))
+        return true;
+    MyRows row = my_query(&target->my, error,
+                          my_target_sql(target,
+                                        "SELECT MIN(%s), MAX(%s), (SELECT data_length FROM"
+                                        " information_schema.TABLES WHERE table_schema = ? AND"
+                                        " table_name = ?) FROM %s",
+                                        first->name, first->name, bound->label),
+                          base->own_schema, table->name);
+    bool has_row = my_next(&row);
+    double lowest = has_row ? strtod(my_field(&row, 0), NULL) : 0;
+    double span = has_row ? strtod(my_field(&row, 1), NULL) - lowest : 0;
+    uint64_t count = has_row ? my_number(&row, 2) / bytes + 1 : 1;
+    const char *from = "TRUE";
+    for (uint64_t i = 1; i <= count; i++) {
+        const char *bound_text =
+            arena_format(&parts->arena, "%.0f", lowest + span / (double)count * (double)i);
+        *ARENA_PUSH(&parts->arena, parts->items, parts->count) =
+            i < count ? arena_format(&parts->arena, "%s AND %s < %s", from, first->name, bound_text)
+                      : from;
+        from = arena_format(&parts->arena, "%s >= %s", first->name, bound_text);
+    }
+    return my_finish(&row);
+}
+
+/* Takes as many keys off the choice as the query has room for. */
+static bool select_some(MyTarget *target, const MyBoundTable *table, RowChoice *choice,
+                        RowTaker *take, void *context, Error *error)
+{
+    const TargetTable *bound = &table->base;
     size_t count = bound->source->column_count;
     Buffer *sql = &target->sql;
-    if (!my_target_settle(base, error))
-        return false;
     buffer_clear(sql);
     for (size_t i = 0; i < count; i++) {
         buffer_add_text(sql, i > 0 ? ", " : "SELECT ");
@@ -76,9 +118,18 @@ bool my_target_select(Target *base, TargetTable *bound, const Value *row, RowTak
         else
             buffer_add_text(sql, "NULL");
     }
-    buffer_format(sql, " FROM %s%s", bound->label, row != NULL ? " WHERE " : "");
-    if (row != NULL && !my_add_row_match(sql, target, table, row, error))
-        return false;
+    RowSet *keys = &choice->keys;
+    buffer_format(sql, " FROM %s WHERE %s", bound->label,
+                  keys->count > 0        ? ""
+                  : choice->part != NULL ? choice->part
+                                         : "TRUE");
+    for (size_t i = 0; keys->count > 0 && i < KEYS_OF_A_QUERY &&
+                       (i == 0 || sql->size < target->my.largest_packet / 4);
+         i++, keys->count--) {
+        buffer_add_text(sql, i > 0 ? " OR " : "");
+        if (!my_add_row_match(sql, target, table, *keys->rows++, error))
+            return false;
+    }
     MyRows rows = my_query_buffer(&target->my, error, false, sql);
     bool ok = true;
     while (ok && my_next(&rows)) {
@@ -86,7 +137,21 @@ bool my_target_select(Target *base, TargetTable *bound, const Value *row, RowTak
             rows.values[i].state = bound->stored[i] ? rows.values[i].state : VALUE_ABSENT;
         ok = take(context, rows.values, error);
     }
-    return my_finish(&rows) && ok;
+    if (ok || !target->is_frozen)
+        return my_finish(&rows) && ok;
+    my_abandon(&rows);
+    return false;
+}
+
+bool my_target_select(Target *base, TargetTable *bound, RowChoice choice, RowTaker *take,
+                      void *context, Error *error)
+{
+    MyTarget *target = my_target(base);
+    bool ok = my_target_settle(base, error);
+    do {
+        ok = ok && select_some(target, (const MyBoundTable *)bound, &choice, take, context, error);
+    } while (ok && choice.keys.count > 0);
+    return ok && (!target->is_frozen || my_do(&target->my, error, "ROLLBACK TO SAVEPOINT unlocked"));
 }
 
 /* Sets `*last` to the end of the page after it, or leaves it if there is none. */

@@ -5,7 +5,10 @@
 
 bool my_target_find_rows(Target *target, TargetTable *table, RowSet rows, bool *found,
                          Error *error);
-bool my_target_select(Target *target, TargetTable *table, const Value *row, RowTaker *take,
+bool my_target_freeze(Target *target, Error *error);
+bool my_target_plan_parts(Target *target, TargetTable *table, uint64_t bytes, PartList *parts,
+                          Error *error);
+bool my_target_select(Target *target, TargetTable *table, RowChoice choice, RowTaker *take,
                       void *context, Error *error);
 bool my_target_scan(Target *target, TargetTable *table, RowTaker *take, void *context,
                     Error *error);

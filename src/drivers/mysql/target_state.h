@@ -36,6 +36,7 @@ typedef struct {
     My my;
     bool read_only;
     bool in_transaction; /* which DDL would commit */
+    bool is_frozen;
     bool sees_triggers;
     int64_t heard_ms;        /* when `keep_alive` last spoke to the server */
     const char *own_name;    /* of the checkpoint table */
@@ -68,6 +69,7 @@ typedef struct {
 
 typedef struct {
     TargetTable base;
+    const char *name; /* without quotes */
     MyTargetColumn *columns;
     const char *insert_head; /* up to the first row */
     const char *kept_clocks; /* ", c = c" for each time that the source does not fill */

@@ -111,6 +111,12 @@ static bool rollback(Target *base, Error *error)
     return true;
 }
 
+static bool freeze(Target *base, Error *error)
+{
+    return rollback(base, error) &&
+           ora_do(&ora_target(base)->ora, error, "SET TRANSACTION READ ONLY");
+}
+
 bool ora_target_execute(Target *base, const char *statement, Error *error)
 {
     OraTarget *target = ora_target(base);
@@ -168,6 +174,7 @@ const TargetDriver oracle_target = {
     .has_schemas = true,
     .lacks = ODD_DATES,
     .ddl_commits = true,
+    .empty_is_null = true,
     .longest_name = ORA_LONGEST_NAME,
     .own_case = text_upper,
     .open = open_target,
@@ -190,6 +197,7 @@ const TargetDriver oracle_target = {
     .commit = ora_commit_checkpoint,
     .rollback = rollback,
     .settle = ora_target_settle,
+    .freeze = freeze,
     .execute = ora_target_execute,
     .drop_table = ora_target_drop_table,
     .begin_trial = begin_trial,
@@ -199,7 +207,7 @@ const TargetDriver oracle_target = {
     .recall_tables = ora_recall_tables,
     .remember_table = ora_remember_table,
     .forget_table = ora_forget_table,
-    .find_other_replicat = ora_find_other_replicat,
+    .find_other_replicats = ora_find_other_replicats,
     .load = ora_load,
     .insert = ora_insert,
     .update = ora_update,

@@ -210,6 +210,8 @@ bool ora_commit_checkpoint(Target *base, TrailPosition previous, const TargetChe
         " applied_at = SYSTIMESTAMP WHERE name = :v8 AND trail_incarnation = TO_NUMBER(:v5)"
         " AND trail_sequence = TO_NUMBER(:v6) AND trail_offset = TO_NUMBER(:v7)";
     OraTarget *target = ora_target(base);
+    if (checkpoint == NULL)
+        return ora_target_commit(target, error);
     CheckpointTexts texts;
     Buffer position = {0};
     uint64_t count = 0;
@@ -302,15 +304,18 @@ bool ora_remember_table(Target *base, const TableMemory *memory, Error *error)
            ora_forget_table(base, memory, error) && insert_memory(target, memory, error);
 }
 
-bool ora_find_other_replicat(Target *base, const char *target_table, Buffer *name, Error *error)
+bool ora_find_other_replicats(Target *base, const char *target_table, NameList *found, Error *error)
 {
     OraTarget *target = ora_target(base);
-    return ora_target_settle(base, error) &&
-           ora_take_text(ora_query(&target->ora, error,
-                                   ora_target_sql(target,
-                                                  "SELECT name FROM %s WHERE name <> :v1"
-                                                  " AND target_table = :v2 AND state = 'fed'",
-                                                  target->memories),
-                                   base->name, target_table),
-                         name);
+    if (!ora_target_settle(base, error))
+        return false;
+    OraRows names = ora_query(&target->ora, error,
+                              ora_target_sql(target,
+                                             "SELECT name FROM %s WHERE name <> :v1"
+                                             " AND target_table = :v2 AND state = 'fed'",
+                                             target->memories),
+                              base->name, target_table);
+    while (ora_next(&names))
+        name_list_add(found, NULL, ora_text(&names, 0, &found->arena));
+    return ora_finish(&names);
 }

@@ -307,13 +307,17 @@ static bool take_selected(void *context, Value *fields, Error *error)
         fields[i].size = (uint32_t)(bytes->size - start);
     }
     const char *at = buffer_text(bytes);
-    for (size_t i = 0; i < count; at += fields[i++].size)
+    for (size_t i = 0; i < count; at += fields[i++].size) {
         fields[i].data = at;
+        if (table->columns[i].from == TYPE_BOOLEAN)
+            fields[i] = target_boolean_of(fields[i]);
+    }
     return selection->take(selection->context, fields, error);
 }
 
-bool ora_select_rows(Target *base, TargetTable *bound, const Value *row, RowTaker *take_row,
-                     void *context, Error *error)
+/* With NULL, all rows. */
+static bool select_by_key(Target *base, TargetTable *bound, const Value *row, RowTaker *take_row,
+                          void *context, Error *error)
 {
     OraTarget *target = ora_target(base);
     const OraBoundTable *table = (const OraBoundTable *)bound;
@@ -322,10 +326,13 @@ bool ora_select_rows(Target *base, TargetTable *bound, const Value *row, RowTake
         return false;
     ora_discard_waiting(target);
     Shape shape = find_shape(table, (Change){CHANGE_DELETE, .before = row}, &target->shape);
-    for (size_t i = 0; i < bound->source->column_count; i++)
+    for (size_t i = 0; i < bound->source->column_count; i++) {
+        const OraColumn *column = &table->columns[i];
+        bool is_there = column->name != NULL;
         buffer_format(&array->sql, "%s%s(%s)", i > 0 ? ", " : "SELECT ",
-                      ora_type_needs_to_char(&table->columns[i].type) ? "TO_CHAR" : "",
-                      table->columns[i].name);
+                      !is_there || ora_type_needs_to_char(&column->type) ? "TO_CHAR" : "",
+                      is_there ? column->name : "NULL");
+    }
     buffer_format(&array->sql, " FROM %s", bound->label);
     write_where(array, shape);
     Selection selection = {table, take_row, context};
@@ -336,6 +343,17 @@ bool ora_select_rows(Target *base, TargetTable *bound, const Value *row, RowTake
     ok = ok && ora_array_select(array, &target->ora, take_selected, &selection, error);
     buffer_free(&selection.bytes);
     ora_discard_waiting(target);
+    return ok;
+}
+
+bool ora_select_rows(Target *base, TargetTable *bound, RowChoice choice, RowTaker *take_row,
+                     void *context, Error *error)
+{
+    RowSet keys = choice.keys;
+    bool ok = true;
+    for (size_t i = 0; ok && (i == 0 || i < keys.count); i++)
+        ok = select_by_key(base, bound, keys.count > 0 ? keys.rows[i] : NULL, take_row, context,
+                           error);
     return ok;
 }
 

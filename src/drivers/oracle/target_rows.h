@@ -14,5 +14,5 @@ bool ora_clear(Target *base, TargetTable *table, bool abrupt, Error *error);
 
 /* Forgets the changes that wait. */
 void ora_discard_waiting(OraTarget *target);
-bool ora_select_rows(Target *base, TargetTable *bound, const Value *row, RowTaker *take_row,
+bool ora_select_rows(Target *base, TargetTable *bound, RowChoice choice, RowTaker *take_row,
                      void *context, Error *error);

@@ -368,3 +368,22 @@ bool pg_read_instance(Pg *pg, Buffer *instance, Error *error)
                                  "current_setting('port'), current_database())"),
                         instance);
 }
+
+bool pg_measure(Pg *pg, const char *table, uint64_t chunk_bytes, PgExtent *extent, Error *error)
+{
+    enum {
+        MOST_CHUNKS = 50000,
+    };
+    PGresult *size = pg_query(
+        pg, error,
+        "SELECT sum(pg_table_size(o)), sum(pages), max(pages) FROM (SELECT o, pg_relation_size(o) /"
+        " current_setting('block_size')::int AS pages FROM (SELECT relid::oid"
+        " FROM pg_partition_tree($1::regclass) UNION SELECT $1::regclass::oid) r(o)) p",
+        table);
+    if (size == NULL)
+        return false;
+    int64_t chunks = pg_number(size, 0, 0) / (int64_t)chunk_bytes + 1;
+    *extent = (PgExtent){chunks < MOST_CHUNKS ? chunks : MOST_CHUNKS, pg_number(size, 0, 1),
+                         pg_number(size, 0, 2)};
+    return pg_discard(size);
+}

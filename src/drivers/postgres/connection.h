@@ -72,3 +72,12 @@ bool pg_allow_memory(Pg *pg, const char *setting, Error *error);
 
 /* Tells this running database from every other, even from a copy of it. */
 bool pg_read_instance(Pg *pg, Buffer *instance, Error *error);
+
+typedef struct {
+    int64_t chunks; /* of about the size that was asked for; at least 1 */
+    int64_t all_pages;
+    int64_t most_pages; /* of any one partition */
+} PgExtent;
+
+/* `table` is a name in SQL, or an OID. */
+bool pg_measure(Pg *pg, const char *table, uint64_t chunk_bytes, PgExtent *extent, Error *error);

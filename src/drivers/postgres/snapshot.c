@@ -12,7 +12,6 @@
 
 enum {
     SAMPLED_PAGES_PER_CHUNK = 16,
-    MOST_CHUNKS = 50000,
     CHUNKS_WITH_THINNED_SAMPLE = 500,
 };
 
@@ -20,6 +19,7 @@ typedef struct {
     Snapshot base;
     Pg pg;
     char position[PG_LSN_SIZE];
+    bool in_any_order;
     Buffer sql;
     Value *row;
 } PgSnapshot;
@@ -38,6 +38,7 @@ static bool open_view(const SourceOptions *options, const PGresult *slot, Snapsh
 {
     PgSnapshot *view = memory_new(1, sizeof(PgSnapshot));
     *place = &view->base;
+    view->in_any_order = options->in_any_order;
     view->base.position = pg_lsn_format(pg_lsn(pg_text(slot, 0, 1)), view->position);
 
     /* Going back to the savepoint gives up a table's lock and keeps the snapshot. */
@@ -49,8 +50,28 @@ static bool open_view(const SourceOptions *options, const PGresult *slot, Snapsh
            pg_do(&view->pg, error, buffer_text(&view->sql));
 }
 
+/* Its fields are in the places of a slot's. */
+static bool open_without_slot(const SourceOptions *options, Snapshot **views, size_t count,
+                              Error *error)
+{
+    Pg exporter;
+    if (!pg_connect(&exporter, options->url, "source", PG_ORDINARY, error))
+        return false;
+    PGresult *snapshot = pg_query(&exporter, error,
+                                  "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+                                  "SELECT '', '0/0', pg_export_snapshot()");
+    bool ok = snapshot != NULL;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = open_view(options, snapshot, &views[i], error);
+    PQclear(snapshot);
+    pg_close(&exporter);
+    return ok;
+}
+
 bool pg_snapshot_open(const SourceOptions *options, Snapshot **views, size_t count, Error *error)
 {
+    if (options->needs_no_position)
+        return open_without_slot(options, views, count, error);
     Pg walsender;
     if (!pg_connect(&walsender, options->url, "source", PG_REPLICATION, error))
         return false;
@@ -194,12 +215,18 @@ static void add_key_values(Buffer *sql, const TableDef *table, size_t parts, Val
     }
 }
 
-/* A keyless table's bounds are page numbers. */
-static void add_bound(Buffer *sql, const TableDef *table, const char *comparison, Value bound)
+/* The bounds are then page numbers. */
+static bool goes_by_pages(const PgSnapshot *view, const TableDef *table)
 {
+    return table->key_count == 0 || view->in_any_order;
+}
+
+static void add_bound(PgSnapshot *view, const TableDef *table, const char *comparison, Value bound)
+{
+    Buffer *sql = &view->sql;
     if (bound.state != VALUE_PRESENT)
         return;
-    if (table->key_count == 0) {
+    if (goes_by_pages(view, table)) {
         buffer_format(sql, " AND t.ctid %s '(%.*s,0)'::tid", comparison, (int)bound.size,
                       bound.data);
         return;
@@ -242,7 +269,7 @@ static PGresult *sample_bounds(PgSnapshot *view, const TableDef *table, Value fr
                   " ORDER BY tailrace_share, %s) t WHERE tailrace_share > 1",
                   chunks * SAMPLED_PAGES_PER_CHUNK, pages,
                   chunks > CHUNKS_WITH_THINNED_SAMPLE ? " WHERE random() < 0.05" : "", keys);
-    add_bound(sql, table, ">", from);
+    add_bound(view, table, ">", from);
     buffer_add_text(sql, " ORDER BY tailrace_share");
     buffer_free(&names);
     return pg_query(&view->pg, error, buffer_text(sql));
@@ -271,27 +298,16 @@ static bool plan_locked(PgSnapshot *view, const TableDef *table, Value from, uin
 {
     char oid[24];
     snprintf(oid, sizeof(oid), "%" PRId64, table->id);
-    PGresult *size = pg_query(
-        &view->pg, error,
-        "SELECT sum(pg_table_size(o)), sum(pages), max(pages) FROM (SELECT o, pg_relation_size(o) /"
-        " current_setting('block_size')::int AS pages FROM (SELECT relid::oid"
-        " FROM pg_partition_tree($1::oid) UNION SELECT $1::oid) r(o)) p",
-        oid);
-    if (size == NULL)
+    PgExtent extent;
+    if (!pg_measure(&view->pg, oid, chunk_bytes, &extent, error))
         return false;
-    int64_t chunks = pg_number(size, 0, 0) / (int64_t)chunk_bytes + 1;
-    int64_t all_pages = pg_number(size, 0, 1);
-    int64_t most_pages = pg_number(size, 0, 2);
-    PQclear(size);
-    if (chunks > MOST_CHUNKS)
-        chunks = MOST_CHUNKS;
-    if (chunks == 1 || all_pages == 0)
+    if (extent.chunks == 1 || extent.all_pages == 0)
         return true;
-    if (table->key_count > 0)
-        return plan_by_key(view, table, from, chunks, all_pages, plan, error);
+    if (!goes_by_pages(view, table))
+        return plan_by_key(view, table, from, extent.chunks, extent.all_pages, plan, error);
 
-    int64_t step = most_pages / chunks + 1;
-    for (int64_t page = step; page < most_pages; page += step) {
+    int64_t step = extent.most_pages / extent.chunks + 1;
+    for (int64_t page = step; page < extent.most_pages; page += step) {
         Buffer bound = {0};
         buffer_format(&bound, "%" PRId64, page);
         add_to_plan(plan, &bound);
@@ -361,8 +377,8 @@ bool pg_read_chunk(Snapshot *base, const TableDef *table, ChunkRange range, RowS
     bool ok = lock_table(view, table, error);
     start_copy_statement(&view->sql, table);
     buffer_add_text(&view->sql, " WHERE true");
-    add_bound(&view->sql, table, ">=", range.from);
-    add_bound(&view->sql, table, "<", range.until);
+    add_bound(view, table, ">=", range.from);
+    add_bound(view, table, "<", range.until);
     ok = ok && add_predicate(&view->sql, table, range.predicate, error);
     if (ok && !copy_rows(view, table, sink, context, error)) {
         /* The table is locked, so what is missing is something that the predicate names. */
@@ -399,7 +415,7 @@ bool pg_keys_below(Snapshot *base, const TableDef *table, const Value *keys, siz
     buffer_add_text(sql, " t WHERE false UNION ALL ");
     add_key_list(sql, table, keys, count);
     buffer_add_text(sql, " OFFSET 0) t WHERE true");
-    add_bound(sql, table, "<", bound);
+    add_bound(view, table, "<", bound);
 
     PGresult *result = pg_query(&view->pg, error, buffer_text(sql));
     for (int row = 0; row < PQntuples(result); row++)

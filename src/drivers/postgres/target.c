@@ -11,6 +11,7 @@
 #include "drivers/postgres/target_copy.h"
 #include "drivers/postgres/target_ddl.h"
 #include "drivers/postgres/target_own.h"
+#include "drivers/postgres/target_select.h"
 #include "drivers/postgres/target_values.h"
 
 static void close_target(Target *base)
@@ -195,6 +196,7 @@ const TargetDriver postgres_target = {
     .engine = PG_ENGINE,
     .has_schemas = true,
     .lacks = ODD_DATES | ODD_NULS,
+    .selects_exactly = true,
     .longest_name = 63,
     .own_case = text_lower,
     .open = open_target,
@@ -217,6 +219,8 @@ const TargetDriver postgres_target = {
     .commit = pg_commit,
     .rollback = rollback,
     .settle = settle,
+    .freeze = pg_freeze,
+    .plan_parts = pg_plan_parts,
     .execute = execute,
     .drop_table = drop_table,
     .lock = lock,
@@ -227,7 +231,7 @@ const TargetDriver postgres_target = {
     .recall_tables = pg_recall_tables,
     .forget_table = pg_forget_table,
     .remember_table = pg_remember_table,
-    .find_other_replicat = pg_find_other_replicat,
+    .find_other_replicats = pg_find_other_replicats,
     .load = pg_load,
     .insert = pg_insert,
     .update = pg_update,

@@ -192,6 +192,9 @@ bool pg_commit(Target *base, TrailPosition previous, const TargetCheckpoint *che
         " source_position = $9, applied_at = clock_timestamp() WHERE name = $8"
         " AND trail_incarnation = $5::int8 AND trail_sequence = $6::int8 AND trail_offset = $7::int8";
     PgTarget *target = pg_target(base);
+    if (checkpoint == NULL)
+        return pg_pipeline_settle(&target->pipeline, error) &&
+               pg_do(&target->pipeline.pg, error, "COMMIT");
     CheckpointTexts texts;
     target_spell_checkpoint(previous, checkpoint, texts);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -276,11 +279,14 @@ bool pg_remember_table(Target *base, const TableMemory *memory, Error *error)
                        memory, TABLE_MEMORY_FIELDS, error);
 }
 
-bool pg_find_other_replicat(Target *base, const char *target_table, Buffer *name, Error *error)
+bool pg_find_other_replicats(Target *base, const char *target_table, NameList *found, Error *error)
 {
     PgTarget *target = pg_target(base);
     Pg *pg = pg_target_settled(target, error);
     const char *query = about(target, "SELECT name FROM", target->memories,
                               "WHERE name <> $1 AND target_table = $2 AND state = 'fed'");
-    return pg != NULL && pg_take_text(pg_query(pg, error, query, base->name, target_table), name);
+    PGresult *names = pg != NULL ? pg_query(pg, error, query, base->name, target_table) : NULL;
+    for (int row = 0; row < PQntuples(names); row++)
+        name_list_add(found, NULL, pg_text(names, row, 0));
+    return pg_discard(names);
 }

@@ -21,6 +21,7 @@ typedef struct {
     const char *memories;    /* its companion */
     bool as_replica;         /* ordinary triggers and foreign keys are off in this session */
     bool may_create_schemas;
+    bool is_frozen;
 
     PgPipeline pipeline;
     PgJoins joins;

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/stop.h"
 
 enum {
     FETCHED_BYTES = 8 * 1024 * 1024,
@@ -90,50 +89,6 @@ bool pg_scan(Target *base, TargetTable *table, RowTaker *take, void *context, Er
             ok = take(context, values, error);
         }
         PQclear(rows);
-    }
-    free(values);
-    return ok;
-}
-
-static void write_select(Buffer *sql, const PgBoundTable *table, const Value *row)
-{
-    const TableDef *source = table->base.source;
-    buffer_set_text(sql, "COPY (SELECT");
-    for (size_t i = 0; i < source->column_count; i++)
-        buffer_format(sql, "%s t.%s", i > 0 ? "," : "", table->columns[i].name);
-    buffer_format(sql, " FROM %s t WHERE true", table->only);
-    for (size_t i = 0; row != NULL && i < source->key_count; i++) {
-        const PgColumn *column = &table->columns[source->key[i]];
-        buffer_format(sql, " AND t.%s%s%s%s", column->name, column->is_domain ? "::" : "",
-                      column->is_domain ? column->bare_type : "", column->equals);
-        pg_add_literal(sql, &source->columns[source->key[i]].type, row[source->key[i]]);
-        buffer_format(sql, "::%s", column->bare_type);
-    }
-    buffer_add_text(sql, ") TO STDOUT");
-}
-
-bool pg_select(Target *base, TargetTable *table, const Value *row, RowTaker *take, void *context,
-               Error *error)
-{
-    PgTarget *target = pg_target(base);
-    Pg *pg = pg_target_settled(target, error);
-    write_select(&target->sql, (const PgBoundTable *)table, row);
-    if (pg == NULL || !pg_do(pg, error, buffer_text(&target->sql)))
-        return false;
-    Value *values = memory_new(table->source->column_count, sizeof(Value));
-    bool ok = true;
-    for (int size = 0; ok && size >= 0;) {
-        char *line = NULL;
-        size = pg_copy_poll(pg, &line);
-        if (size < 0)
-            ok = pg_discard(pg_finish(pg, error));
-        else if (size == 0)
-            ok = stop_check(error) && pg_receive(pg, STOP_POLL_MS, error);
-        else if (pg_copy_parse(line, (size_t)size, table->source, values))
-            ok = take(context, values, error);
-        else
-            ok = fail(error, DATABASE_FAILED, "target", "it sent a malformed row");
-        PQfreemem(line);
     }
     free(values);
     return ok;

@@ -7,5 +7,3 @@ bool pg_has_other_values(Target *target, TableName name, const Column *column, b
                          Error *error);
 bool pg_fill_column(Target *target, TableName name, const Column *column, Error *error);
 bool pg_scan(Target *target, TargetTable *table, RowTaker *take, void *context, Error *error);
-bool pg_select(Target *base, TargetTable *table, const Value *row, RowTaker *take, void *context,
-               Error *error);

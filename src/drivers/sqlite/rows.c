@@ -344,31 +344,49 @@ static Value read_value(sqlite3_stmt *statement, int column, Arena *arena)
     return value_of(data != NULL ? data : "", (size_t)sqlite3_column_bytes(statement, column));
 }
 
-bool lite_select(Target *base, TargetTable *table, const Value *row, RowTaker *take, void *context,
-                 Error *error)
+static bool hand_over(LiteTarget *target, const TargetTable *table, sqlite3_stmt *statement,
+                      RowTaker *take, void *context, Error *error)
 {
-    LiteTarget *target = lite_target(base);
     size_t count = table->source->column_count;
-    buffer_clear(&target->sql);
-    for (size_t i = 0; i < count; i++) {
-        buffer_add_text(&target->sql, i > 0 ? ", " : "SELECT ");
-        lite_add_name(&target->sql, table->source->columns[i].name);
-    }
-    buffer_format(&target->sql, " FROM %s WHERE %s", table->label,
-                  row != NULL ? ((const LiteTable *)table)->where : "1");
-    sqlite3_stmt *statement = prepare(target, buffer_text(&target->sql), error);
     Value *values = memory_new(count, sizeof(Value));
     bool has_row = false;
-    bool ok = bind_change(table, statement, (Change){.before = row}, error);
+    bool ok = true;
     while (ok && (ok = lite_step(target, statement, &has_row, error)) && has_row) {
         Arena arena = {0};
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             values[i] = read_value(statement, (int)i, &arena);
+            if (table->source->columns[i].type.logical == TYPE_BOOLEAN)
+                values[i] = target_boolean_of(values[i]);
+        }
         ok = take(context, values, error);
         arena_free(&arena);
     }
     sqlite3_reset(statement);
     free(values);
+    return ok;
+}
+
+bool lite_select(Target *base, TargetTable *table, RowChoice choice, RowTaker *take, void *context,
+                 Error *error)
+{
+    LiteTarget *target = lite_target(base);
+    RowSet keys = choice.keys;
+    buffer_clear(&target->sql);
+    for (size_t i = 0; i < table->source->column_count; i++) {
+        buffer_add_text(&target->sql, i > 0 ? ", " : "SELECT ");
+        if (table->source->columns[i].unlogged)
+            buffer_add_text(&target->sql, "NULL");
+        else
+            lite_add_name(&target->sql, table->source->columns[i].name);
+    }
+    buffer_format(&target->sql, " FROM %s WHERE %s", table->label,
+                  keys.count > 0 ? ((const LiteTable *)table)->where : "1");
+    sqlite3_stmt *statement = prepare(target, buffer_text(&target->sql), error);
+    bool ok = true;
+    for (size_t i = 0; ok && (i == 0 || i < keys.count); i++)
+        ok = bind_change(table, statement, (Change){.before = keys.count > 0 ? keys.rows[i] : NULL},
+                         error) &&
+             hand_over(target, table, statement, take, context, error);
     return ok;
 }
 

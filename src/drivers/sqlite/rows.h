@@ -15,5 +15,5 @@ bool lite_update_one(Target *target, TargetTable *table, const Value *before, co
                      Error *error);
 bool lite_clear(Target *target, TargetTable *table, bool abrupt, Error *error);
 bool lite_find_rows(Target *target, TargetTable *table, RowSet rows, bool *found, Error *error);
-bool lite_select(Target *base, TargetTable *table, const Value *row, RowTaker *take, void *context,
+bool lite_select(Target *base, TargetTable *table, RowChoice choice, RowTaker *take, void *context,
                  Error *error);

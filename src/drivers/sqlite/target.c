@@ -239,6 +239,8 @@ static bool commit(Target *base, TrailPosition previous, const TargetCheckpoint 
                    Error *error)
 {
     LiteTarget *target = lite_target(base);
+    if (checkpoint == NULL)
+        return lite_execute(target, "COMMIT", error);
     sqlite3_stmt *move = lite_statement(
         target, error,
         about_checkpoints(
@@ -281,6 +283,11 @@ static bool settle(Target *target, Error *error)
     (void)target;
     (void)error;
     return true;
+}
+
+static bool freeze(Target *target, Error *error)
+{
+    return lite_execute(lite_target(target), "BEGIN; SELECT count(*) FROM sqlite_schema", error);
 }
 
 static bool execute(Target *base, const char *statement, Error *error)
@@ -380,7 +387,7 @@ static bool forget_table(Target *target, const TableMemory *memory, Error *error
         2, error);
 }
 
-static bool find_other_replicat(Target *base, const char *target_table, Buffer *name, Error *error)
+static bool find_other_replicats(Target *base, const char *target_table, NameList *found, Error *error)
 {
     LiteTarget *target = lite_target(base);
     sqlite3_stmt *names = lite_statement(
@@ -390,7 +397,7 @@ static bool find_other_replicat(Target *base, const char *target_table, Buffer *
     bool has_row = false;
     bool ok = true;
     while ((ok = lite_step(target, names, &has_row, error)) && has_row)
-        buffer_set_text(name, lite_text(names, 0));
+        name_list_add(found, NULL, lite_text(names, 0));
     return ok;
 }
 
@@ -416,6 +423,7 @@ const TargetDriver sqlite_target = {
     .commit = commit,
     .rollback = rollback,
     .settle = settle,
+    .freeze = freeze,
     .execute = execute,
     .drop_table = drop_table,
     .lock = lock,
@@ -426,7 +434,7 @@ const TargetDriver sqlite_target = {
     .recall_tables = recall_tables,
     .forget_table = forget_table,
     .remember_table = remember_table,
-    .find_other_replicat = find_other_replicat,
+    .find_other_replicats = find_other_replicats,
     .load = lite_load,
     .insert = lite_insert,
     .update = lite_update,

@@ -1,0 +1,16 @@
+sources += files(
+  'comparison.c',
+  'crew.c',
+  'escort.c',
+  'form.c',
+  'host.c',
+  'json_digest.c',
+  'ledger.c',
+  'matcher.c',
+  'pairing.c',
+  'repair.c',
+  'round.c',
+  'scope.c',
+  'suspects.c',
+  'verify.c',
+)
