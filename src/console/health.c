@@ -14,12 +14,19 @@ static int64_t patience_ms(const ManagerSettings *settings)
     return (seconds != 0 ? (int64_t)seconds : DEFAULT_HEALTH_SECONDS) * 1000;
 }
 
+/* The groups of `sync` are named after their types. */
+static const char *type_of(const json_t *hop)
+{
+    const char *type = json_get_text(hop, "type");
+    return text_equal(type, json_get_text(hop, "name")) ? "the" : type;
+}
+
 static bool fail_as_down(const json_t *hop, const char *activity, Error *problem)
 {
     const json_t *cause = json_object_get(hop, "error");
     const char *text = json_get_text(cause, "message");
     const char *hint = json_get_text(cause, "hint");
-    fail(problem, HOP_DOWN, json_get_text(hop, "type"), json_get_text(hop, "name"), activity,
+    fail(problem, HOP_DOWN, type_of(hop), json_get_text(hop, "name"), activity,
          text != NULL ? ": " : "", text != NULL ? text : activity_explain(activity));
     if (hint != NULL && hint[0] != '\0') {
         problem->hint[0] = '\0';
@@ -30,7 +37,7 @@ static bool fail_as_down(const json_t *hop, const char *activity, Error *problem
 
 static bool check_hop(const json_t *hop, const ManagerSettings *settings, Error *problem)
 {
-    const char *type = json_get_text(hop, "type");
+    const char *type = type_of(hop);
     const char *name = json_get_text(hop, "name");
     const char *activity = json_get_text(hop, "activity");
     bool is_task = json_get_flag(hop, "runs_once");

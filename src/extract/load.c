@@ -285,11 +285,10 @@ static bool finish_tables(Extract *extract, Error *error)
     return true;
 }
 
-static uint64_t expected_rows(const CapturedTable *table)
+static uint64_t expected_rows(const CapturedTable *table, uint64_t rows)
 {
-    bool known =
-        table->stage == STAGE_LIVE || table->all_read || table->rows > table->expected_rows;
-    return known ? table->rows : table->expected_rows;
+    bool known = table->stage == STAGE_LIVE || table->all_read || rows > table->expected_rows;
+    return known ? rows : table->expected_rows;
 }
 
 /* A load that follows no log has nothing to catch up with. */
@@ -303,15 +302,18 @@ static void report_tables(Extract *extract)
     json_t *tables = json_array();
     for (size_t i = 0; i < extract->state.table_count; i++) {
         const CapturedTable *table = extract->state.tables[i];
+        uint64_t rows = table->rows;
+        if (extract->loader != NULL)
+            rows += loader_rows_ahead(extract->loader, table->def);
         json_t *json = json_push_object(tables);
         json_put_text(json, "table", table->def->label);
         json_put_text(json, "stage",
                       is_done(extract, table) ? "done"
                       : is_all_read(table)    ? "catching up"
-                      : table->rows > 0       ? "reading"
+                      : rows > 0              ? "reading"
                                               : "waiting");
-        json_put_number(json, "rows", (int64_t)table->rows);
-        json_put_number(json, "expected_rows", (int64_t)expected_rows(table));
+        json_put_number(json, "rows", (int64_t)rows);
+        json_put_number(json, "expected_rows", (int64_t)expected_rows(table, rows));
     }
     loads_write(extract->run->group, tables);
     extract->run->status.next_loads_ms = clock_ms() + REPORT_INTERVAL_MS +
@@ -329,7 +331,7 @@ void load_report_progress(Extract *extract)
         status->load.tables++;
         status->load.finished_tables += table->stage == STAGE_LIVE;
         status->load.rows += table->rows;
-        status->load.expected_rows += expected_rows(table);
+        status->load.expected_rows += expected_rows(table, table->rows);
     }
     if (all_done || extract->state.unfinished_count == 0 || clock_ms() >= status->next_loads_ms)
         report_tables(extract);

@@ -32,7 +32,7 @@ typedef struct {
     size_t index;
     bool ready;
     SideFile *rows;
-    uint64_t row_count;
+    _Atomic uint64_t row_count; /* only its reader writes it */
     Loader *loader;
 } Slot;
 
@@ -196,7 +196,8 @@ static bool keep_row(void *context, const Value *row, Error *error)
 {
     Slot *slot = context;
     Record record = {.kind = RECORD_LOAD_ROW, .table = slot->job->table, .change.after = row};
-    slot->row_count++;
+    uint64_t count = atomic_load_explicit(&slot->row_count, memory_order_relaxed);
+    atomic_store_explicit(&slot->row_count, count + 1, memory_order_relaxed);
     return side_file_append(slot->rows, &record, error) &&
            (slot->loader->options.rows_per_second == 0 || pace(slot->loader, error));
 }
@@ -320,6 +321,18 @@ bool loader_take(Loader *loader, LoadedChunk *chunk)
     }
     pthread_mutex_unlock(&loader->mutex);
     return found;
+}
+
+uint64_t loader_rows_ahead(Loader *loader, const TableDef *table)
+{
+    uint64_t rows = 0;
+    pthread_mutex_lock(&loader->mutex);
+    for (const Slot *slot = loader->slots; slot < loader->slots + loader->slot_count; slot++) {
+        if (slot->job != NULL && slot->job->table == table && !slot->job->abandoned)
+            rows += slot->row_count;
+    }
+    pthread_mutex_unlock(&loader->mutex);
+    return rows;
 }
 
 bool loader_is_done(Loader *loader)

@@ -44,5 +44,8 @@ void loader_read(Loader *loader);
 /* False if no chunk is ready. */
 bool loader_take(Loader *loader, LoadedChunk *chunk);
 
+/* The rows that have been read of the table, but not taken yet. */
+uint64_t loader_rows_ahead(Loader *loader, const TableDef *table);
+
 /* Whether every chunk has been taken, but for those of tables that need a new snapshot. */
 bool loader_is_done(Loader *loader);

@@ -39,7 +39,7 @@ function drawCharts() {
 }
 
 function drawLists() {
-  const counters = state.tables.filter(({ type }) => type !== "distpath");
+  const counters = ["replicat", "extract"].flatMap((kind) => state.tables.filter(({ type }) => type === kind));
   const filter = byId("filter").value;
   show(byId("counted"), counters.map(({ name }) => html("option", { value: name }, `Counts of ${name}`)));
   show(byId("tables"), lists.tables(state.tables, byId("counted").value, filter));

@@ -23,7 +23,7 @@ function loadCells(load) {
   return [
     html("td.bar", html(`progress${load.stage === "done" ? ".done" : ""}`, { value: part, "aria-label": "Load" })),
     html("td", load.stage === "reading" ? `reading, ${Math.floor(part * 100)}%` : load.stage),
-    html("td.number", rows),
+    html("td.number", !(isRead && load.rows === 0) && rows),
   ];
 }
 
