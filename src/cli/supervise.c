@@ -12,6 +12,7 @@
 #include "deployment/process.h"
 #include "deployment/status.h"
 #include "deployment/supervisor.h"
+#include "extract/resync.h"
 
 typedef struct {
     const Group *group;
@@ -73,6 +74,18 @@ static bool await_stop(const sigset_t *signals)
     return number == SIGTERM || number == SIGINT || stop_requested();
 }
 
+/* After `resync --all`, the old trail would only stop the replicat again, and the extract with it.
+ * Returns false if a stop is asked for first. */
+static bool await_new_trail(Child *extract, const sigset_t *signals)
+{
+    while (extract->pid != 0 && resync_all_is_waiting(extract->group)) {
+        if (await_stop(signals))
+            return false;
+        reap(extract);
+    }
+    return true;
+}
+
 static bool is_at_work(const Child *child)
 {
     json_t *status = status_observe(child->group);
@@ -124,12 +137,13 @@ int supervise(const Job *job, bool once, Service *service)
     block_signals(&signals);
 
     Child extract = start_child(&job->extract, once);
+    service_open(service);
+    bool stopping = !await_new_trail(&extract, &signals);
     Child replicat = start_child(&job->replicat, false);
     Progress progress = {0};
-    service_open(service);
-    if (stays)
+    if (stays && !stopping)
         serve_until_stopped(&extract, &replicat, &signals, &progress);
-    bool stopping = stays || stop_requested();
+    stopping |= stays || stop_requested();
     bool drained = false;
     while (extract.pid != 0 || replicat.pid != 0) {
         /* After a failed extract, a target that is down is not waited for. */

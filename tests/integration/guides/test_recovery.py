@@ -27,6 +27,7 @@ MEDDLING = {
         "CREATE TABLE sales AS SELECT 1 AS total",
         "ALTER TABLE orders RENAME TO sales",
     ),
+    "A new, empty target": ("DROP TABLE orders; DROP SCHEMA tailrace CASCADE", PAY),
     "A table that is gone": ("DROP TABLE orders", PAY),
 }
 
