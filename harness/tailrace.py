@@ -129,6 +129,9 @@ class Deployment:
     def verify(self, *options: object, expect: int = 0) -> dict[str, Any]:
         return self.report_of("verify", self.source_url, self.target_url, *options, expect=expect)
 
+    def cutover(self, *options: object, expect: int = 0) -> dict[str, Any]:
+        return self.report_of("cutover", self.source_url, self.target_url, *options, expect=expect)
+
     def status(self, group: str) -> dict[str, Any]:
         groups: list[dict[str, Any]] = json.loads(self.run("status", "--json"))["groups"]
         return next(report for report in groups if report["name"] == group)

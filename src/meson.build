@@ -23,6 +23,9 @@ sources = files(
   'model/cascade.c',
   'model/change.c',
   'model/expression.c',
+  'model/expression_rule.c',
+  'model/expression_scanner.c',
+  'model/expression_write.c',
   'model/odd_values.c',
   'model/table_change.c',
   'model/table_def.c',
@@ -61,7 +64,9 @@ sources = files(
   'params/type_name.c',
   'drivers/event_dialect.c',
   'drivers/arithmetic.c',
+  'drivers/fitting.c',
   'drivers/inventory.c',
+  'drivers/portable.c',
   'drivers/registry.c',
   'drivers/source.c',
   'drivers/target.c',
@@ -128,6 +133,7 @@ subdir('replicat')
 subdir('http')
 subdir('path')
 subdir('verify')
+subdir('cutover')
 subdir('admin')
 subdir('console')
 subdir('manager')
@@ -142,6 +148,7 @@ if libpq.found()
     'drivers/postgres/connection.c',
     'drivers/postgres/describe.c',
     'drivers/postgres/events.c',
+    'drivers/postgres/inventory.c',
     'drivers/postgres/log_reader.c',
     'drivers/postgres/logging.c',
     'drivers/postgres/news.c',
@@ -163,7 +170,9 @@ if libpq.found()
     'drivers/postgres/target_apply.c',
     'drivers/postgres/target_bind.c',
     'drivers/postgres/target_copy.c',
+    'drivers/postgres/target_counters.c',
     'drivers/postgres/target_ddl.c',
+    'drivers/postgres/target_fitting.c',
     'drivers/postgres/target_own.c',
     'drivers/postgres/target_select.c',
     'drivers/postgres/target_types.c',
@@ -184,6 +193,7 @@ if sqlite3.found()
     'drivers/sqlite/catalog.c',
     'drivers/sqlite/database.c',
     'drivers/sqlite/ddl.c',
+    'drivers/sqlite/fitting.c',
     'drivers/sqlite/rebuild.c',
     'drivers/sqlite/rows.c',
     'drivers/sqlite/target.c',

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "deployment/status.h"
+#include "drivers/registry.h"
 
 enum {
     USUAL_CONNECTIONS = 4,
@@ -105,8 +106,9 @@ static void list_lack(void *context, const Subject *subject, const char *column)
     Listing *listing = context;
     progress_erase(&listing->progress);
     if (!listing->is_json) {
-        command_print("%-9s %s: the target lacks the %s%s", fault_names[ROW_MISSING], subject->label,
-                      column != NULL ? "column " : "table", column != NULL ? column : "");
+        command_print("%-9s %s: the target lacks the %s%s", fault_names[ROW_MISSING],
+                      subject->label, column != NULL ? "column " : "table",
+                      column != NULL ? column : "");
         return;
     }
     json_t *item = new_item(column != NULL ? "missing_column" : "missing_table", subject);
@@ -120,6 +122,18 @@ static void show_progress(void *context, const VerifyProgress *progress)
     progress_show(&((Listing *)context)->progress,
                   &(Headway){(int64_t)progress->rows, (int64_t)progress->expected_rows,
                              (int64_t)progress->finished_tables, (int64_t)progress->tables, true});
+}
+
+bool differences_check_arguments(const char *command, const Options *options, Error *error)
+{
+    if (options->argument_count == 1)
+        return fail(error, USAGE, command, command_find(command)->arguments);
+    if (options->argument_count == 0)
+        return true;
+    const TargetDriver *driver = registry_find_source(options->arguments[0], error) != NULL
+                                     ? registry_find_target(options->arguments[1], error)
+                                     : NULL;
+    return driver != NULL && (driver->stream == NULL || fail(error, TARGET_HAS_NO_TABLES, command));
 }
 
 bool differences_listen(Listing *listing, Verifier *verifier, const Options *options, Error *error)

@@ -11,6 +11,9 @@ typedef struct {
     Progress progress;
 } Listing;
 
+/* A command that compares takes the URLs of two databases, or none. */
+bool differences_check_arguments(const char *command, const Options *options, Error *error);
+
 /* Gives a zeroed verifier its listener and its connections. */
 bool differences_listen(Listing *listing, Verifier *verifier, const Options *options, Error *error);
 

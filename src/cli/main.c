@@ -26,6 +26,8 @@ static const Command commands[] = {
      COMPARING_OPTIONS | OPTION_BIT(REPAIR) | OPTION_BIT(TABLES) | OPTION_BIT(SCHEMA_MAP) |
          OPTION_BIT(ZERO_DATES) | OPTION_BIT(NUL_CHARS),
      command_verify, "compare the target's rows with the source's; exit with 3 if they differ"},
+    {"cutover", "[SOURCE TARGET]", 0, 2, COMPARING_OPTIONS | OPTION_BIT(PREPARE), command_cutover,
+     "finish a migration: give the target what an application needs to run on it"},
     {"resync", "TABLE", 0, 1, OPTION_BIT(DIR) | OPTION_BIT(ALL), command_resync,
      "load a table again, while the others keep streaming; or all, after a gap"},
     {"check", "FILE...", 1, SIZE_MAX, 0, command_check,
@@ -121,9 +123,10 @@ int main(int argc, char **argv)
     int status =
         command != NULL
             ? dispatch(command, argc - 1, argv + 1)
-            : command_conclude(fail(&error, USAGE,
-                                    "sync|plan|status|verify|cutover|resync|check|admin|manager|run|drop|trail",
-                                    "..."),
-                               &error);
+            : command_conclude(
+                  fail(&error, USAGE,
+                       "sync|plan|status|verify|cutover|resync|check|admin|manager|run|drop|trail",
+                       "..."),
+                  &error);
     return fflush(stdout) == 0 || status != 0 ? status : EXIT_FAILURE;
 }

@@ -3,7 +3,6 @@
 #include "cli/commands.h"
 #include "cli/differences.h"
 #include "cli/job.h"
-#include "drivers/registry.h"
 
 typedef struct {
     Scope scope;
@@ -12,18 +11,6 @@ typedef struct {
     Verifier verifier;
 } Verification;
 
-static bool check_arguments(const Options *options, Error *error)
-{
-    if (options->argument_count == 1)
-        return fail(error, USAGE, "verify", command_find("verify")->arguments);
-    if (options->argument_count == 0)
-        return true;
-    const TargetDriver *driver = registry_find_source(options->arguments[0], error) != NULL
-                                     ? registry_find_target(options->arguments[1], error)
-                                     : NULL;
-    return driver != NULL && (driver->stream == NULL || fail(error, TARGET_HAS_NO_TABLES, "verify"));
-}
-
 static bool refuse_own_mapping(const Options *options, Error *error)
 {
     const char *const *values = options->values;
@@ -31,8 +18,8 @@ static bool refuse_own_mapping(const Options *options, Error *error)
                         : values[OPTION_ZERO_DATES] != NULL ? "--zero-dates"
                         : values[OPTION_NUL_CHARS] != NULL  ? "--nul-chars"
                                                             : NULL;
-    return given == NULL ||
-           fail(error, OPTION_WRONG, given, "is for a comparison without a deployment, which has its own");
+    return given == NULL || fail(error, OPTION_WRONG, given,
+                                 "is for a comparison without a deployment, which has its own");
 }
 
 /* The default directory is used only if it has something to do with these databases. */
@@ -86,11 +73,13 @@ int command_verify(const Options *options)
     verifier->scope = &run.scope;
     verifier->repairs = options->values[OPTION_REPAIR] != NULL;
     bool ok = differences_listen(&listing, verifier, options, &error) &&
-              check_arguments(options, &error) && find_scope(&run, options, &error) &&
-              find_host(&run, &error) && verifier_check_all(verifier, &error);
+              differences_check_arguments("verify", options, &error) &&
+              find_scope(&run, options, &error) && find_host(&run, &error) &&
+              verifier_check_all(verifier, &error);
     host_close(&run.host);
     differences_conclude(&listing, verifier, NULL, ok ? NULL : &error);
-    int status = ok && !verifier_found_equal(verifier) ? EXIT_DIFFERENT : command_conclude(ok, &error);
+    int status =
+        ok && !verifier_found_equal(verifier) ? EXIT_DIFFERENT : command_conclude(ok, &error);
     verifier_free(verifier);
     scope_close(&run.scope);
     job_free(&run.job);

@@ -54,7 +54,8 @@ void bookmarks_hold_back(const char *directory, TrailPosition *needed)
     file_list(folder, SUFFIX, &files, &(Error){0});
     for (size_t i = 0; i < files.count; i++) {
         TrailPosition marked;
-        json_t *json = read_at(arena_format(&files.arena, "%s/%s", folder, files.names[i]), &marked);
+        json_t *json =
+            read_at(arena_format(&files.arena, "%s/%s", folder, files.names[i]), &marked);
         if (json != NULL && marked.incarnation == needed->incarnation &&
             trail_position_compare(marked, *needed) < 0)
             *needed = marked;

@@ -76,10 +76,10 @@ json_t *meeting_read_invitation(const Group *replicat, Invitation *invitation)
         deployment_lock_holder(path_of(replicat, "meeting-host", path)) != 0)
         json = json_read_report(path_of(replicat, "meeting", path), LARGEST_INVITATION,
                                 MEETING_FORMAT);
-    *invitation = (Invitation){json_get_number(json, "id"), json_get_text(json, "position"),
-                               json_get_number(json, "delay_ms"),
-                               json_get_number(json, "longest_ms"),
-                               json_object_get(json, "tolerated")};
+    *invitation =
+        (Invitation){json_get_number(json, "id"), json_get_text(json, "position"),
+                     json_get_number(json, "delay_ms"), json_get_number(json, "longest_ms"),
+                     json_object_get(json, "tolerated")};
     return json;
 }
 

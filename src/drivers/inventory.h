@@ -8,14 +8,16 @@ typedef struct {
     const char *kind;  /* such as "view" or "trigger" */
     TableName name;    /* its own, or that of the table that it belongs to */
     const char *which; /* tells it from others of that kind and name; or "" */
+    bool is_of_table;
+    bool is_of_engine; /* it means nothing to a target of another make */
 } SchemaObject;
 
 /* A sequence, an identity or an auto-increment counter, once for each column that it numbers. The
  * numbers are in decimal digits, since some pass 64 bits. */
 typedef struct {
     TableName sequence; /* NULLs if it has no name that an application could use */
-    TableName table;    /* NULLs if it numbers no column */
-    const char *column;
+    int64_t table_id;
+    const char *column; /* NULL if it numbers none */
     const char *next;
     const char *increment;
     const char *lowest; /* these two and the next may be NULL */
@@ -44,19 +46,15 @@ typedef struct {
     size_t part_count;
 } SpecialIndex;
 
-/* Those of a ForeignKey. */
-typedef struct {
-    bool initially_deferred;
-    bool matches_full;
-    bool sets_some_columns; /* its action on delete leaves others as they are */
-} KeyTraits;
-
-/* Of the index or foreign key that has this name in this table. */
+/* Of the index, check or foreign key that has this name in this table. */
 typedef struct {
     int64_t table_id;
     const char *name;
     SpecialIndex index;
-    KeyTraits key;
+    bool is_unvalidated; /* older rows may break it */
+    bool initially_deferred;
+    bool matches_full;
+    bool sets_some_columns; /* its action on delete leaves others as they are */
 } Particulars;
 
 /* A zeroed one is empty and ready. */
@@ -67,12 +65,15 @@ typedef struct {
     size_t counter_count;
     Particulars *particulars;
     size_t particular_count;
+    bool length_counts_bytes; /* the function of that name, in its expressions */
     Arena arena;
 } Inventory;
 
 /* Copies the texts. `which` may be NULL. */
-void inventory_add_object(Inventory *inventory, const char *kind, TableName name,
-                          const char *which);
+void inventory_add_object(Inventory *inventory, SchemaObject object);
+
+/* A part that is a whole column. */
+SpecialPart *inventory_add_part(Inventory *inventory, SpecialIndex *index, const char *column);
 
 /* The latest particulars if they are of this table and name, or else new ones. */
 Particulars *inventory_note(Inventory *inventory, int64_t table_id, const char *name);

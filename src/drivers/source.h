@@ -165,7 +165,9 @@ struct SourceDriver {
     bool (*estimate_rows)(Source *source, const TableDef *table, uint64_t *rows, Error *error);
     bool (*retention)(Source *source, SourceRetention *retention, Error *error);
 
-    /* What an application needs beside the tables last described. NULL if it cannot tell. */
+    /* What an application needs beside the tables last described. Its objects may include those of
+     * other tables. It brings the texts of their defaults and checks into standard SQL. NULL if it
+     * cannot tell. */
     bool (*take_inventory)(Source *source, const TableDefList *tables, Inventory *inventory,
                            Error *error);
 

@@ -72,7 +72,10 @@ typedef struct {
     size_t omission_count;
     const char *gist;   /* of an alteration: the statement that the others serve, or stand for */
     bool needs_filling; /* an added column is NULL in the old rows until `fill_column` */
-    Findings findings;  /* what stands in the way, or the user should be warned of */
+
+    /* Of a fitting that a replicat could not work beside: the statement that takes it back. */
+    const char *undoing;
+    Findings findings; /* what stands in the way, or the user should be warned of */
     Arena arena;
 } TablePlan;
 

@@ -143,7 +143,8 @@ static bool replace_in_image(Routes *routes, const OddEvent *event, const Value 
     Value *copy = NULL;
     for (size_t i = 0; *row != NULL && i < table->column_count; i++) {
         const Column *column = &table->columns[i];
-        if (!replacement_is_needed(ODD_DATES, column->type.logical, (*row)[i]) || event->table->is_verbatim[i])
+        if (!replacement_is_needed(ODD_DATES, column->type.logical, (*row)[i]) ||
+            event->table->is_verbatim[i])
             continue;
         if (!check_event_choice(event, i, (*row)[i], error))
             return false;
@@ -170,8 +171,8 @@ bool odd_values_replace_missing(Routes *routes, const Route *route, Column *colu
     const char *text = column->missing_value;
     const char *choice = route->destination.rule->replacements.zero_date;
     if (text == NULL || column->target_type != NULL || !type_has_date(column->type.logical) ||
-        !replacement_is_needed(odd_values_at_stake(routes->target->driver, route->source), column->type.logical,
-                value_of(text, strlen(text))))
+        !replacement_is_needed(odd_values_at_stake(routes->target->driver, route->source),
+                               column->type.logical, value_of(text, strlen(text))))
         return true;
     if (choice == NULL)
         return fail(error, ZERO_DATE_NOT_HELD, column->name, route->destination.key,

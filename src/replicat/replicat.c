@@ -333,8 +333,9 @@ static bool take_record(Replicat *replicat, const Record *record, Error *error)
 static bool wait_for_more(Replicat *replicat, Error *error)
 {
     GroupStatus *status = &replicat->run->status;
-    if (!replicat->in_batch && !(attend(replicat, NULL, error) && pulse_while_idle(&replicat->pulse, replicat->run, replicat->target,
-                                                 &replicat->applied, replicat->reader, error)))
+    if (!replicat->in_batch && !(attend(replicat, NULL, error) &&
+                                 pulse_while_idle(&replicat->pulse, replicat->run, replicat->target,
+                                                  &replicat->applied, replicat->reader, error)))
         return false;
     run_refresh(replicat->run);
     int64_t started = clock_ms();

@@ -57,7 +57,7 @@ typedef struct {
     bool in_load_trail;
     bool passing_over;    /* transactions that the target is said to have already */
     bool target_is_ahead; /* and the one at hand is among them */
-    json_t *tolerated; /* see Invitation */
+    json_t *tolerated;    /* see Invitation */
     FirstSteps first_steps;
     Steps steps;
     Splits splits;

@@ -45,7 +45,7 @@ typedef struct {
     size_t task_count;
     Bucket *buckets[PARAMS_MOST_CONNECTIONS];
     size_t bucket_count;
-    Ledger *ledger; /* NULL in a first reading */
+    Ledger *ledger;  /* NULL in a first reading */
     bool *is_wanted; /* for each bucket, in a second one */
     KeyTask *key_tasks;
     Map awaited; /* by the digest of a key: its task */
@@ -189,8 +189,8 @@ static bool read_keys(void *context, size_t hand, size_t index, Error *error)
     bool ok = begin_intake(&intake, reading, hand, error);
     for (intake.keys = task; ok && intake.inflow < pairing->inflow_count; intake.inflow++)
         ok = round->source->driver->read_keys(round->views[hand], pairing->inflows[0].source,
-                                              task->source_keys, task->source_count, take_source_row,
-                                              &intake, error);
+                                              task->source_keys, task->source_count,
+                                              take_source_row, &intake, error);
     intake.inflow = 0;
     return end_intake(
         &intake,

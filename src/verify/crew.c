@@ -60,7 +60,8 @@ bool crew_run(const Crew *crew, Error *error)
     Hand *hands = memory_new(count, sizeof(Hand));
     for (size_t i = 0; i < count; i++) {
         hands[i] = (Hand){&shift, i};
-        memory_check(pthread_create(&hands[i].thread, NULL, run_hand, &hands[i]) == 0 ? hands : NULL);
+        memory_check(pthread_create(&hands[i].thread, NULL, run_hand, &hands[i]) == 0 ? hands
+                                                                                      : NULL);
     }
     for (size_t i = 0; i < count; i++)
         await(crew, &hands[i]);

@@ -49,7 +49,8 @@ static bool send(Host *host, Error *error)
 static bool tend_groups(Host *host, Error *error)
 {
     const Scope *scope = host->scope;
-    for (size_t i = 0; host->invitation.tolerated != host->repairable && i < scope->leg_count; i++) {
+    for (size_t i = 0; host->invitation.tolerated != host->repairable && i < scope->leg_count;
+         i++) {
         if (group_process(scope->legs[i].replicat) != 0)
             continue;
         host->invitation.tolerated = host->repairable;

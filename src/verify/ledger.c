@@ -92,7 +92,8 @@ static void add_record(Ledger *ledger, Matcher *matcher, const Value *row, const
             value.size = LEDGER_SHOWN_BYTES + 1;
         value_encode(value, out);
     }
-    value_encode(source_key != NULL ? value_of(source_key->data, source_key->size) : (Value){0}, out);
+    value_encode(source_key != NULL ? value_of(source_key->data, source_key->size) : (Value){0},
+                 out);
 }
 
 static bool write_records(Ledger *ledger, Error *error)
@@ -272,7 +273,8 @@ static bool tell_run(Ledger *ledger, const LedgerVisit *visit, KeyRun run, Error
              target += !target->is_target || target->unmatched == 0)
             ok = !target->is_target ||
                  tell(ledger, visit, source, target, match(source, target), error);
-        ok = ok && (source->is_target || tell(ledger, visit, source, NULL, source->unmatched, error));
+        ok = ok &&
+             (source->is_target || tell(ledger, visit, source, NULL, source->unmatched, error));
     }
     for (; ok && judges_extras && target < run.end; target++)
         ok = !target->is_target || tell(ledger, visit, NULL, target, target->unmatched, error);

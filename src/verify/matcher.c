@@ -12,8 +12,8 @@ static bool open_way(Matcher *matcher, size_t index, Error *error)
 {
     const Inflow *inflow = &matcher->pairing->inflows[index];
     Way *way = &matcher->ways[index];
-    if (inflow->in_trail != NULL &&
-        (way->in_trail = projection_for_trail(inflow->in_trail->rule, inflow->source, error)) == NULL)
+    if (inflow->in_trail != NULL && (way->in_trail = projection_for_trail(
+                                         inflow->in_trail->rule, inflow->source, error)) == NULL)
         return false;
     return binding_open(&way->binding, matcher->target,
                         way->in_trail != NULL ? way->in_trail->shaped : inflow->source,
@@ -39,7 +39,8 @@ static const char *align_way(Matcher *matcher, size_t index)
     way->places = arena_new(&matcher->arena, shape->column_count, sizeof(int32_t));
     for (size_t i = 0; is_alike && i < shape->column_count; i++) {
         int32_t place = way->places[i] = table_def_find_column(own, shape->columns[i].name);
-        is_alike = place >= 0 && own->columns[place].type.logical == shape->columns[i].type.logical &&
+        is_alike = place >= 0 &&
+                   own->columns[place].type.logical == shape->columns[i].type.logical &&
                    table_def_in_key(own, (size_t)place) == table_def_in_key(shape, i);
     }
     return is_alike ? NULL : "its sources differ in their columns or keys";
@@ -55,18 +56,16 @@ static bool varies(const Matcher *matcher, size_t column)
     return does;
 }
 
-static ColumnMatching match_column(const Matcher *matcher, size_t index, const TableDef *existing)
+static ColumnMatching match_column(const Matcher *matcher, size_t index, const TableDef *existing,
+                                   int32_t found)
 {
     const TableDef *shape = matcher->shape;
     const Column *column = &shape->columns[index];
     const TargetDriver *driver = matcher->target->driver;
     const Projection *projection = matcher->ways[0].binding.projection;
-    int32_t found = table_def_find_column(existing, column->name);
-    found = found >= 0 ? found : name_find_column((NamePattern){column->name}, existing);
     if (found < 0 || !matcher->table->stored[index])
-        return (ColumnMatching){.why_not = column->generated_expression == NULL
-                                               ? "the target generates it"
-                                               : NULL};
+        return (ColumnMatching){
+            .why_not = column->generated_expression == NULL ? "the target generates it" : NULL};
     if (varies(matcher, index))
         return (ColumnMatching){.why_not = "its COLMAP goes by more than the row"};
 
@@ -90,8 +89,13 @@ static ColumnMatching match_column(const Matcher *matcher, size_t index, const T
 static void match_columns(Matcher *matcher, const TableDef *existing)
 {
     const TableDef *shape = matcher->shape;
-    for (size_t i = 0; i < shape->column_count; i++)
-        matcher->columns[i] = match_column(matcher, i, existing);
+    for (size_t i = 0; i < shape->column_count; i++) {
+        const char *name = shape->columns[i].name;
+        int32_t found = table_def_find_column(existing, name);
+        found = found >= 0 ? found : name_find_column((NamePattern){name}, existing);
+        matcher->columns[i] = match_column(matcher, i, existing, found);
+        matcher->columns[i].place = found >= 0 ? found : -1;
+    }
     for (size_t i = 0; i < shape->key_count; i++) {
         matcher->order[matcher->compared_count++] = (size_t)shape->key[i];
         if (!matcher->columns[shape->key[i]].is_compared)
@@ -103,8 +107,8 @@ static void match_columns(Matcher *matcher, const TableDef *existing)
     }
 }
 
-bool matcher_open(Matcher *matcher, const Pairing *pairing, const TableDef *existing, Target *target,
-                  Error *error)
+bool matcher_open(Matcher *matcher, const Pairing *pairing, const TableDef *existing,
+                  Target *target, Error *error)
 {
     *matcher = (Matcher){pairing, target};
     Arena *arena = &matcher->arena;
@@ -145,9 +149,10 @@ static bool project(Projection *projection, Change *change, bool *passes, Error 
     Verdict verdict = VERDICT_YES;
     Change taken = *change;
     ProgramInput input = {&as_in_a_load, &taken, change_image(&taken)};
-    bool ok = (taken.kind == CHANGE_DELETE || projection->rule->filter_count == 0 ||
-               projection_judge(projection, &as_in_a_load, &taken, &verdict, error)) &&
-              (verdict != VERDICT_YES || projection_map(projection, &input, taken.kind, change, error));
+    bool ok =
+        (taken.kind == CHANGE_DELETE || projection->rule->filter_count == 0 ||
+         projection_judge(projection, &as_in_a_load, &taken, &verdict, error)) &&
+        (verdict != VERDICT_YES || projection_map(projection, &input, taken.kind, change, error));
     *passes = ok && verdict == VERDICT_YES;
     if (ok || (error->numbers[0] != '\0' &&
                error_rule_find(projection->rule->errors, error->numbers) != NULL))
@@ -187,14 +192,28 @@ bool matcher_expect(Matcher *matcher, size_t inflow, const Value *source_row, co
                     Error *error)
 {
     const TableDef *source = matcher->pairing->inflows[inflow].source;
-    return expect(matcher, inflow, (Change){CHANGE_INSERT, source, .after = source_row}, row, error);
+    return expect(matcher, inflow, (Change){CHANGE_INSERT, source, .after = source_row}, row,
+                  error);
 }
 
 bool matcher_expect_key(Matcher *matcher, size_t inflow, const Value *source_row, const Value **row,
                         Error *error)
 {
     const TableDef *source = matcher->pairing->inflows[inflow].source;
-    return expect(matcher, inflow, (Change){CHANGE_DELETE, source, .before = source_row}, row, error);
+    return expect(matcher, inflow, (Change){CHANGE_DELETE, source, .before = source_row}, row,
+                  error);
+}
+
+static int32_t find_origin(const Way *way, size_t column)
+{
+    int32_t origin = projection_copied(way->binding.projection, (size_t)way->places[column]);
+    return origin >= 0 && way->in_trail != NULL ? projection_copied(way->in_trail, (size_t)origin)
+                                                : origin;
+}
+
+int32_t matcher_origin(const Matcher *matcher, size_t column)
+{
+    return find_origin(matcher->ways, column);
 }
 
 /* The column of the shape's key that has the values of a source's column as they are, or -1. */
@@ -202,10 +221,7 @@ static int32_t find_in_key(const Matcher *matcher, const Way *way, int32_t sourc
 {
     for (size_t i = 0; i < matcher->shape->key_count; i++) {
         int32_t column = matcher->shape->key[i];
-        int32_t origin = projection_copied(way->binding.projection, (size_t)way->places[column]);
-        if (origin >= 0 && way->in_trail != NULL)
-            origin = projection_copied(way->in_trail, (size_t)origin);
-        if (origin == source_column)
+        if (find_origin(way, (size_t)column) == source_column)
             return column;
     }
     return -1;

@@ -17,9 +17,10 @@ typedef struct {
 typedef struct {
     Form form;
     bool is_compared;
-    bool is_exact;         /* the target's value is in the source's canonical form */
-    bool may_be_replaced;  /* under ZERODATES or NULCHARS */
-    const char *why_not;   /* if it is not compared, and the user should know */
+    bool is_exact;        /* the target's value is in the source's canonical form */
+    bool may_be_replaced; /* under ZERODATES or NULCHARS */
+    int32_t place;        /* its index in the target's table, or -1 */
+    const char *why_not;  /* if it is not compared, and the user should know */
 } ColumnMatching;
 
 typedef struct {
@@ -46,8 +47,8 @@ typedef struct {
 } Matcher;
 
 /* `existing` is the target's table. Close it whether or not this succeeds. */
-bool matcher_open(Matcher *matcher, const Pairing *pairing, const TableDef *existing, Target *target,
-                  Error *error);
+bool matcher_open(Matcher *matcher, const Pairing *pairing, const TableDef *existing,
+                  Target *target, Error *error);
 void matcher_close(Matcher *matcher);
 
 /* The row that a load would make of a source's, or NULL if it is filtered out. It is valid while
@@ -58,6 +59,10 @@ bool matcher_expect(Matcher *matcher, size_t inflow, const Value *source_row, co
 /* Likewise, its key from the source's key alone. Only if `matcher_follows_keys`. */
 bool matcher_expect_key(Matcher *matcher, size_t inflow, const Value *source_row, const Value **row,
                         Error *error);
+
+/* The column of the first inflow's table whose values a column of the shape takes as they are, or
+ * -1. */
+int32_t matcher_origin(const Matcher *matcher, size_t column);
 
 /* Whether all inflows are of one table, each of whose keys is that of one row of the target. */
 bool matcher_follows_keys(const Matcher *matcher);

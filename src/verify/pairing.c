@@ -94,7 +94,8 @@ static bool add_inflows(Finder *finder, const Leg *leg, const TableDef *source, 
         return false;
     if (leg->extract != NULL && rule == NULL)
         return true;
-    if (!placement_list(finder->target, &leg->replicat->params, source, arena, &destinations, error))
+    if (!placement_list(finder->target, &leg->replicat->params, source, arena, &destinations,
+                        error))
         return false;
     for (size_t i = 0; i < destinations.count; i++) {
         Inflow inflow = {leg, source, NULL, source, destinations.items[i]};
@@ -161,9 +162,11 @@ static bool find_former_source(Finder *finder, Pairing *pairing, Error *error)
     for (size_t i = 0; memories.count > 1 && i < memories.count; i++) {
         bool is_known = false;
         for (size_t j = 0; j < pairing->inflow_count; j++)
-            is_known |= text_equal(pairing->inflows[j].source->label, memories.items[i].source_table);
+            is_known |=
+                text_equal(pairing->inflows[j].source->label, memories.items[i].source_table);
         if (!is_known)
-            pairing->other_feeder = arena_text(&finder->list->arena, memories.items[i].source_table);
+            pairing->other_feeder =
+                arena_text(&finder->list->arena, memories.items[i].source_table);
     }
     arena_free(&memories.arena);
     return ok;
@@ -185,8 +188,8 @@ static bool look_at_table(Finder *finder, Pairing *pairing, Error *error)
     return true;
 }
 
-bool pairings_find(PairingList *list, const Scope *scope, const TableDefList *tables, const Map *only,
-                   Target *target, Error *error)
+bool pairings_find(PairingList *list, const Scope *scope, const TableDefList *tables,
+                   const Map *only, Target *target, Error *error)
 {
     Finder finder = {list, scope, target};
     bool ok = !scope->is_deployed || find_memories(target, &finder.has_memories, error);

@@ -33,8 +33,8 @@ typedef struct {
 
 /* Pairs the tables whose labels `only` has, or with NULL all. They must outlive the list. It leaves
  * no table of the user's locked. */
-bool pairings_find(PairingList *list, const Scope *scope, const TableDefList *tables, const Map *only,
-                   Target *target, Error *error);
+bool pairings_find(PairingList *list, const Scope *scope, const TableDefList *tables,
+                   const Map *only, Target *target, Error *error);
 void pairings_free(PairingList *list);
 
 /* Names a replicat that feeds the table, and that the scope lacks; or leaves `*name` NULL. */

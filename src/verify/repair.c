@@ -36,8 +36,8 @@ static bool update_row(Mender *mender, const Mismatch *mismatch, Error *error)
                                ? mismatch->source[i]
                                : (Value){.state = VALUE_UNCHANGED};
     return target_table_check_limits(table, mender->after, error) &&
-           mender->target->driver->update_one(mender->target, table, mismatch->source, mender->after,
-                                              error);
+           mender->target->driver->update_one(mender->target, table, mismatch->source,
+                                              mender->after, error);
 }
 
 static bool insert_row(Mender *mender, const Mismatch *mismatch, Error *error)
@@ -66,7 +66,8 @@ static bool mend_all(Mender *mender, const Round *round, Ledger *ledger, Replaci
     bool ok = (host == NULL || target->driver->read_checkpoint(target, &checkpoint, error)) &&
               target->driver->begin(target, error);
     for (int fault = 0; ok && fault < ROW_FAULT_COUNT; fault++)
-        ok = ledger_visit(ledger, &(LedgerVisit){(RowFault)fault, replacing, mend_row, mender}, error);
+        ok = ledger_visit(ledger, &(LedgerVisit){(RowFault)fault, replacing, mend_row, mender},
+                          error);
     crash_point("repair-written");
     ok = ok && target->driver->commit(target, host != NULL ? host->halts[0] : checkpoint.trail,
                                       host != NULL ? &checkpoint : NULL, error);
@@ -88,8 +89,9 @@ bool repair_rows(Comparison *comparison, Ledger *ledger, Error *error)
     const Round *round = comparison->round;
     Mender mender = {round->writer};
     Matcher *matcher = &mender.matcher;
-    bool ok = matcher_open(matcher, comparison->pairing, comparison->existing, round->writer, error) &&
-              findings_check(&matcher->findings, error);
+    bool ok =
+        matcher_open(matcher, comparison->pairing, comparison->existing, round->writer, error) &&
+        findings_check(&matcher->findings, error);
     if (ok) {
         mender.after = arena_new(&matcher->arena, matcher->shape->column_count, sizeof(Value));
         ok = mend_all(&mender, round, ledger, REPLACE_REPEATED, error) ||

@@ -82,7 +82,8 @@ static bool captures(Scope *scope, const Leg *leg, bool *does, Error *error)
 static bool carries_load(const Leg *leg)
 {
     json_t *header = leg->extract == NULL ? read_header(leg->replicat) : NULL;
-    bool is_load = leg->extract != NULL ? leg->extract->reads_tables : json_get_flag(header, "load");
+    bool is_load =
+        leg->extract != NULL ? leg->extract->reads_tables : json_get_flag(header, "load");
     json_decref(header);
     return is_load;
 }

@@ -54,7 +54,8 @@ static Subject *find_subject(const Verifier *verifier, const Pairing *pairing)
     return map_get(&verifier->by_key, pairing->key, strlen(pairing->key));
 }
 
-static bool add_subject(Verifier *verifier, const Round *round, const Pairing *pairing, Error *error)
+static bool add_subject(Verifier *verifier, const Round *round, const Pairing *pairing,
+                        Error *error)
 {
     Arena *arena = &verifier->arena;
     Subject *subject = arena_new(arena, 1, sizeof(Subject));
@@ -69,7 +70,8 @@ static bool add_subject(Verifier *verifier, const Round *round, const Pairing *p
         uint64_t rows = 0;
         if (i > 0 && source == pairing->inflows[i - 1].source)
             continue;
-        subject->sources = arena_grow(arena, subject->sources, subject->source_count, sizeof(char *));
+        subject->sources =
+            arena_grow(arena, subject->sources, subject->source_count, sizeof(char *));
         subject->sources[subject->source_count++] = arena_text(arena, source->label);
         if (!round->source->driver->estimate_rows(round->source, source, &rows, error))
             return false;
@@ -266,18 +268,21 @@ static bool check_unfed(const Round *round, const Pairing *pairing, Error *error
 {
     Arena arena = {0};
     const char *name = NULL;
-    bool ok = pairing_find_stranger(pairing, round->options.scope, round->writer, &arena, &name, error) &&
-              (name == NULL || fail(error, REPAIR_NEEDS_DEPLOYMENT, pairing->label, name));
+    bool ok =
+        pairing_find_stranger(pairing, round->options.scope, round->writer, &arena, &name, error) &&
+        (name == NULL || fail(error, REPAIR_NEEDS_DEPLOYMENT, pairing->label, name));
     arena_free(&arena);
     return ok;
 }
 
-static bool hear(Verifier *verifier, Round *round, const Pairing *pairing, bool is_final, Error *error)
+static bool hear(Verifier *verifier, Round *round, const Pairing *pairing, bool is_final,
+                 Error *error)
 {
     Subject *subject = find_subject(verifier, pairing);
     Hearing hearing = {verifier, subject, .is_final = is_final};
-    Comparison comparison = {round, pairing, round->writer != NULL && subject->repairs < MOST_REPAIRS,
-                             judge, tick, &hearing};
+    Comparison comparison = {
+        round, pairing, round->writer != NULL && subject->repairs < MOST_REPAIRS,
+        judge, tick,    &hearing};
     hearing.matcher = comparison.matchers;
     bool ok = true;
     if (!pairing->exists) {
@@ -310,7 +315,8 @@ static bool hear(Verifier *verifier, Round *round, const Pairing *pairing, bool 
 /* A round is for the subjects that are due, or else for those with suspects. */
 static bool is_called(const Subject *subject, bool for_suspects)
 {
-    return subject != NULL && (for_suspects ? suspects_remain(&subject->suspects) : subject->is_due);
+    return subject != NULL &&
+           (for_suspects ? suspects_remain(&subject->suspects) : subject->is_due);
 }
 
 static size_t list_sources(const Verifier *verifier, bool for_suspects, Map *only)
@@ -339,7 +345,8 @@ static bool hold_round(Verifier *verifier, bool for_suspects, const Map *only, b
         Subject *subject = verifier->subjects[i];
         if (!is_called(subject, for_suspects))
             continue;
-        const Pairing *pairing = map_get(&round.pairings.by_key, subject->key, strlen(subject->key));
+        const Pairing *pairing =
+            map_get(&round.pairings.by_key, subject->key, strlen(subject->key));
         if (pairing == NULL)
             give_up(verifier, subject, "its source was dropped or renamed meanwhile");
         else
@@ -366,9 +373,9 @@ bool verifier_settle(Verifier *verifier, Error *error)
     for (size_t i = 0; i < verifier->subject_count; i++) {
         const Subject *subject = verifier->subjects[i];
         verifier->progress.tables += subject->is_due;
-        verifier->progress.expected_rows +=
-            subject->is_due || subject->suspects.are_all ? subject->expected_rows
-                                                         : subject->suspects.count;
+        verifier->progress.expected_rows += subject->is_due || subject->suspects.are_all
+                                                ? subject->expected_rows
+                                                : subject->suspects.count;
     }
     for (int fruitless = 0;;) {
         Map only = {0};
@@ -378,7 +385,8 @@ bool verifier_settle(Verifier *verifier, Error *error)
         bool ok = !has_work || hold_round(verifier, for_suspects, &only, &is_fruitful, error);
         map_free(&only);
         fruitless = is_fruitful ? 0 : fruitless + 1;
-        if (!has_work || (!ok && (!may_pass(verifier, error) || fruitless == MOST_FRUITLESS_ROUNDS)))
+        if (!has_work ||
+            (!ok && (!may_pass(verifier, error) || fruitless == MOST_FRUITLESS_ROUNDS)))
             return ok;
         if (!ok)
             log_message(COMPARISON_REPEATED, error->text);
@@ -409,9 +417,9 @@ static bool list_repairable(Verifier *verifier, Round *round, Error *error)
 bool verifier_check_all(Verifier *verifier, Error *error)
 {
     Round round;
-    bool ok = verifier_survey(verifier, &round, error) &&
-              (!verifier->repairs || verifier->host == NULL ||
-               list_repairable(verifier, &round, error));
+    bool ok =
+        verifier_survey(verifier, &round, error) &&
+        (!verifier->repairs || verifier->host == NULL || list_repairable(verifier, &round, error));
     round_close(&round);
     for (size_t i = 0; i < verifier->subject_count; i++)
         verifier->subjects[i]->is_due = true;

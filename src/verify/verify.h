@@ -48,7 +48,7 @@ typedef struct {
 /* Zero it, and set those up to the listener. */
 typedef struct {
     const Scope *scope;
-    Host *host;            /* NULL to take the target as it is */
+    Host *host;              /* NULL to take the target as it is */
     const Params *narrowing; /* whose TABLE statements choose among the tables, or NULL */
     size_t connections;
     bool repairs;

@@ -60,7 +60,7 @@ class Container:
         self.tables = {}
         self.logging = set()  # MIN, FORCE, ALL, PRIMARY KEY, UNIQUE, FOREIGN KEY
         self.named_locks = {}
-        self.sequences = {}  # by owner and name: what gives the next value
+        self.sequences = {}  # by owner and name
         name, password = ADMINISTRATOR
         self.users = {
             "SYS": User("SYS", 0, is_oracles=True),

@@ -147,7 +147,8 @@ class Session:
             variable = context.variables[name]
             return Compiled(lambda: variable.value, variable.type)
         if names[-1] == "NEXTVAL" and (self.schema, *names)[-3:-1] in self.container.sequences:
-            return Compiled(self.container.sequences[(self.schema, *names)[-3:-1]], types.NUMBER)
+            sequence = self.container.sequences[(self.schema, *names)[-3:-1]]
+            return Compiled(sequence.take, types.NUMBER)
         if name in plsql.CONSTANTS and self.longest_text > types.LONGEST_TEXT:
             return Compiled(lambda: plsql.CONSTANTS[name], types.NUMBER)
         if name in functions.FUNCTIONS and not functions.FUNCTIONS[name][1]:

@@ -303,7 +303,8 @@ bool my_snapshot_start(MySnapshot *snapshot, const SourceOptions *options, Error
         ok = stop_sleep_ms(pause_ms < LONGEST_PAUSE_MS ? pause_ms : LONGEST_PAUSE_MS, error) &&
              my_snapshot_list(snapshot, options, error) && try_each_lock(&start, round, error);
     }
-    ok = ok && (!start.keeper->is_mariadb || !start.needs_position || settle_mariadb(&start, error));
+    ok =
+        ok && (!start.keeper->is_mariadb || !start.needs_position || settle_mariadb(&start, error));
     free(start.places);
     return ok;
 }

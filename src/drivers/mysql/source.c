@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "drivers/mysql/delivery.h"
 #include "drivers/mysql/events.h"
+#include "drivers/mysql/inventory.h"
 #include "drivers/mysql/notes.h"
 #include "drivers/mysql/preflight.h"
 #include "drivers/mysql/resume.h"
@@ -198,6 +199,8 @@ const SourceDriver my_source_driver = {
     .preflight = my_preflight,
     .estimate_rows = estimate_rows,
     .retention = retention,
+    .take_inventory = my_take_inventory,
+    .find_writer = my_find_writer,
     .catalog_changed = catalog_changed,
     .logging = logging,
     .set_logging = set_logging,

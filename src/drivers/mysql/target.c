@@ -10,6 +10,7 @@
 #include "drivers/mysql/target_checks.h"
 #include "drivers/mysql/target_ddl.h"
 #include "drivers/mysql/target_driver.h"
+#include "drivers/mysql/target_fitting.h"
 #include "drivers/mysql/target_own.h"
 #include "drivers/mysql/target_queue.h"
 #include "drivers/mysql/target_reads.h"
@@ -190,6 +191,8 @@ const TargetDriver my_target_driver = {
     .read_checkpoint = my_read_checkpoint,
     .find_names = my_target_find_names,
     .plan_alteration = my_plan_alteration,
+    .plan_fitting = my_plan_fitting,
+    .list_objects = my_target_list_objects,
     .has_other_values = my_has_other_values,
     .describe_table = my_target_describe,
     .bind = my_bind_table,

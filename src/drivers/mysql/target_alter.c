@@ -31,21 +31,29 @@ static MyDeclaration *declaration_of(const Alterer *alterer, const Column *colum
     return &alterer->declarations[column - alterer->existing->columns];
 }
 
-/* With NULL, the type stays. */
+const char *my_write_modification(TablePlan *plan, const Column *column,
+                                  const MyColumnLayout *layout, bool not_null,
+                                  const MyDeclaration *declaration)
+{
+    MyColumnLayout old = my_layout_of_existing(column, &plan->arena);
+    const char *type =
+        layout == NULL && old.type.kind == 0
+            ? column->type.name
+            : my_plan_type(&(MyPlanner){.plan = plan}, layout != NULL ? layout : &old);
+    return arena_format(&plan->arena, "MODIFY %s %s%s%s%s", my_quoted(&plan->arena, column->name),
+                        type, declaration->generation,
+                        not_null                             ? " NOT NULL"
+                        : declaration->generation[0] == '\0' ? " NULL"
+                                                             : "",
+                        declaration->rest);
+}
+
 static void modify(Alterer *alterer, const Column *column, const MyColumnLayout *layout,
                    bool not_null)
 {
-    MyColumnLayout old = my_layout_of_existing(column, alterer->arena);
-    const MyDeclaration *declaration = declaration_of(alterer, column);
-    const char *type = layout == NULL && old.type.kind == 0
-                           ? column->type.name
-                           : my_plan_type(&alterer->planner, layout != NULL ? layout : &old);
-    add_clause(alterer, "MODIFY %s %s%s%s%s", quote(alterer, column->name), type,
-               declaration->generation,
-               not_null                             ? " NOT NULL"
-               : declaration->generation[0] == '\0' ? " NULL"
-                                                    : "",
-               declaration->rest);
+    add_clause(alterer, "%s",
+               my_write_modification(alterer->planner.plan, column, layout, not_null,
+                                     declaration_of(alterer, column)));
 }
 
 /* The new column's, or without a place in `wanted` that of one by itself. */

@@ -182,7 +182,8 @@ bool my_check_target_table(MyTarget *target, const char *name, TargetTable *tabl
                            Findings *findings, Error *error)
 {
     return my_check_engine(target, name, findings, error) &&
-           (!target->read_only || check_access(target, table, findings, error)) &&
+           (!target->read_only || target->is_frozen ||
+            check_access(target, table, findings, error)) &&
            (target->sees_triggers || check_sight(target, findings, error)) &&
            check_triggers(target, name, table, findings, error);
 }

@@ -16,4 +16,5 @@ bool my_recall_tables(Target *target, const char *target_table, int64_t source_i
                       TableMemoryList *list, Error *error);
 bool my_remember_table(Target *target, const TableMemory *memory, Error *error);
 bool my_forget_table(Target *target, const TableMemory *memory, Error *error);
-bool my_find_other_replicats(Target *target, const char *target_table, NameList *found, Error *error);
+bool my_find_other_replicats(Target *target, const char *target_table, NameList *found,
+                             Error *error);

@@ -151,7 +151,8 @@ bool my_target_select(Target *base, TargetTable *bound, RowChoice choice, RowTak
     do {
         ok = ok && select_some(target, (const MyBoundTable *)bound, &choice, take, context, error);
     } while (ok && choice.keys.count > 0);
-    return ok && (!target->is_frozen || my_do(&target->my, error, "ROLLBACK TO SAVEPOINT unlocked"));
+    return ok &&
+           (!target->is_frozen || my_do(&target->my, error, "ROLLBACK TO SAVEPOINT unlocked"));
 }
 
 /* Sets `*last` to the end of the page after it, or leaves it if there is none. */

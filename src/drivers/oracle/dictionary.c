@@ -174,8 +174,7 @@ enum {
     CONSTRAINT_ON_DELETE,
 };
 
-/* Oracle keeps NOT NULL as a check of this one form. */
-static bool is_not_null_condition(const char *condition)
+bool ora_is_not_null_condition(const char *condition)
 {
     const char *close = condition[0] == '"' ? strchr(condition + 1, '"') : NULL;
     return text_equal(close, "\" IS NOT NULL");
@@ -198,7 +197,7 @@ static void read_constraint(Reading *reading, const OraRows *rows, OraTable *tab
     rule->is_deferrable = ora_is(rows, CONSTRAINT_DEFERRABLE, "DEFERRABLE");
     rule->is_deferred = ora_is(rows, CONSTRAINT_DEFERRED, "DEFERRED");
     rule->own_index = keep(rows, CONSTRAINT_INDEX, arena);
-    if (is_not_null_condition(ora_text(rows, CONSTRAINT_CONDITION, &reading->arena)))
+    if (ora_is_not_null_condition(ora_text(rows, CONSTRAINT_CONDITION, &reading->arena)))
         rule->kind = RULE_NOT_NULL;
     if (rule->kind != RULE_FOREIGN)
         return;

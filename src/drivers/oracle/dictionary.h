@@ -8,3 +8,6 @@
  * "DBA" or "ALL". */
 bool ora_dictionary_read(Ora *ora, const char *views, OraTable *const *tables, size_t count,
                          Error *error);
+
+/* Oracle keeps NOT NULL as a check of one form. */
+bool ora_is_not_null_condition(const char *condition);

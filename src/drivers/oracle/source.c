@@ -4,6 +4,7 @@
 #include "drivers/oracle/delivery.h"
 #include "drivers/oracle/events.h"
 #include "drivers/oracle/hold.h"
+#include "drivers/oracle/inventory.h"
 #include "drivers/oracle/logging.h"
 #include "drivers/oracle/miner.h"
 #include "drivers/oracle/oracle.h"
@@ -244,6 +245,7 @@ const SourceDriver oracle_source = {
     .preflight = ora_preflight,
     .estimate_rows = estimate_rows,
     .retention = ora_retention,
+    .take_inventory = ora_take_inventory,
     .catalog_changed = ora_catalog_changed,
     .logging = ora_logging,
     .set_logging = ora_set_logging,

@@ -11,6 +11,7 @@
 #include "drivers/oracle/target_catalog.h"
 #include "drivers/oracle/target_checks.h"
 #include "drivers/oracle/target_ddl.h"
+#include "drivers/oracle/target_fitting.h"
 #include "drivers/oracle/target_own.h"
 #include "drivers/oracle/target_rows.h"
 #include "drivers/oracle/target_values.h"
@@ -186,6 +187,8 @@ const TargetDriver oracle_target = {
     .read_checkpoint = ora_read_checkpoint,
     .find_names = ora_find_names,
     .plan_alteration = ora_plan_alteration,
+    .plan_fitting = ora_plan_fitting,
+    .list_objects = ora_target_list_objects,
     .has_other_values = ora_has_other_values,
     .describe_table = ora_describe_table,
     .bind = ora_bind_table,

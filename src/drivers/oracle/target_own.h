@@ -15,4 +15,5 @@ bool ora_recall_tables(Target *base, const char *target_table, int64_t source_id
                        TableMemoryList *list, Error *error);
 bool ora_remember_table(Target *base, const TableMemory *memory, Error *error);
 bool ora_forget_table(Target *base, const TableMemory *memory, Error *error);
-bool ora_find_other_replicats(Target *base, const char *target_table, NameList *found, Error *error);
+bool ora_find_other_replicats(Target *base, const char *target_table, NameList *found,
+                              Error *error);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/stop.h"
 #include "drivers/postgres/events.h"
+#include "drivers/postgres/inventory.h"
 #include "drivers/postgres/log_reader.h"
 #include "drivers/postgres/logging.h"
 #include "drivers/postgres/news.h"
@@ -153,6 +154,8 @@ const SourceDriver postgres_source = {
     .preflight = pg_preflight,
     .estimate_rows = pg_estimate_rows,
     .retention = pg_retention,
+    .take_inventory = pg_take_inventory,
+    .find_writer = pg_find_writer,
     .catalog_changed = pg_catalog_changed,
     .logging = pg_logging,
     .set_logging = pg_set_logging,

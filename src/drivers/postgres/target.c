@@ -10,6 +10,7 @@
 #include "drivers/postgres/target_bind.h"
 #include "drivers/postgres/target_copy.h"
 #include "drivers/postgres/target_ddl.h"
+#include "drivers/postgres/target_fitting.h"
 #include "drivers/postgres/target_own.h"
 #include "drivers/postgres/target_select.h"
 #include "drivers/postgres/target_values.h"
@@ -208,6 +209,8 @@ const TargetDriver postgres_target = {
     .read_checkpoint = pg_read_checkpoint,
     .find_names = pg_find_names,
     .plan_alteration = pg_plan_alteration,
+    .plan_fitting = pg_plan_fitting,
+    .list_objects = pg_target_list_objects,
     .has_other_values = pg_has_other_values,
     .describe_table = pg_describe_table,
     .bind = pg_bind,

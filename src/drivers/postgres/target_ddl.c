@@ -10,57 +10,6 @@ static void add_creation(PgPlanner *planner, Buffer *sql)
     table_plan_add(planner->plan, &planner->plan->creation, &planner->plan->creation_count, sql);
 }
 
-static void add_operands(Buffer *sql, const Expression *node, const char *separator);
-
-static void add_expression(Buffer *sql, const Expression *node)
-{
-    switch (node->kind) {
-    case EXPRESSION_COLUMN:
-        pg_add_name(sql, node->text);
-        return;
-    case EXPRESSION_STRING:
-        buffer_add_quoted(sql, node->text, '\'');
-        return;
-    case EXPRESSION_NUMBER:
-    case EXPRESSION_KEYWORD:
-        buffer_add_text(sql, node->text);
-        return;
-    case EXPRESSION_CAST:
-        add_operands(sql, node, "");
-        buffer_format(sql, "::%s", node->text);
-        return;
-    case EXPRESSION_FUNCTION:
-    case EXPRESSION_ARRAY:
-        buffer_format(sql, "%s%s", node->text, node->kind == EXPRESSION_ARRAY ? "ARRAY[" : "(");
-        add_operands(sql, node, ",");
-        buffer_add_char(sql, node->kind == EXPRESSION_ARRAY ? ']' : ')');
-        return;
-    case EXPRESSION_CASE:
-        buffer_add_text(sql, "CASE");
-        for (size_t i = 0; i < node->operand_count; i++) {
-            buffer_add_text(sql, expression_case_word(node, i));
-            add_expression(sql, node->operands[i]);
-        }
-        buffer_add_text(sql, " END");
-        return;
-    default:
-        buffer_format(sql, "(%s%s", node->kind == EXPRESSION_PREFIX ? node->text : "",
-                      node->kind == EXPRESSION_PREFIX ? " " : "");
-        add_operands(sql, node, node->text);
-        buffer_format(sql, "%s%s)", node->kind == EXPRESSION_POSTFIX ? " " : "",
-                      node->kind == EXPRESSION_POSTFIX ? node->text : "");
-    }
-}
-
-static void add_operands(Buffer *sql, const Expression *node, const char *separator)
-{
-    for (size_t i = 0; i < node->operand_count; i++) {
-        if (i > 0)
-            buffer_format(sql, "%s%s ", node->kind == EXPRESSION_INFIX ? " " : "", separator);
-        add_expression(sql, node->operands[i]);
-    }
-}
-
 static bool is_plain_modifier(const char *text)
 {
     return text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_,")] ==
@@ -137,7 +86,7 @@ static void add_domain(PgPlanner *planner, const UserType *type, Buffer *sql)
         buffer_add_text(sql, " CONSTRAINT ");
         pg_add_name(sql, type->members[i].name);
         buffer_add_text(sql, " CHECK (");
-        add_expression(sql, check);
+        expression_write(check, '"', sql);
         buffer_add_char(sql, ')');
     }
 }
@@ -296,7 +245,7 @@ bool pg_plan_column(PgPlanner *planner, size_t index, Buffer *sql)
         return false;
     if (generated != NULL) {
         buffer_add_text(sql, " GENERATED ALWAYS AS (");
-        add_expression(sql, generated);
+        expression_write(generated, '"', sql);
         bool virtual = column->generated_on_read && planner->pg->version >= 180000;
         buffer_add_text(sql, virtual ? ") VIRTUAL" : ") STORED");
     }

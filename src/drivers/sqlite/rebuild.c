@@ -129,6 +129,11 @@ void lite_rebuild_add_column(LiteRebuild *rebuild, const char *declaration)
            arena_format(&rebuild->plan->arena, ", %s", declaration));
 }
 
+void lite_rebuild_extend_column(LiteRebuild *rebuild, const Column *column, const char *constraint)
+{
+    append(rebuild, clause_of(rebuild, column), constraint);
+}
+
 void lite_rebuild_set_type(LiteRebuild *rebuild, const Column *column, const char *type)
 {
     static const char after_type[] =

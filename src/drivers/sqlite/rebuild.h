@@ -32,6 +32,7 @@ bool lite_rebuild_start(LiteTarget *target, const TableDef *existing, TablePlan 
 /* Edits. Each `column` and `index` is one of `existing`. */
 void lite_rebuild_add_column(LiteRebuild *rebuild, const char *declaration);
 void lite_rebuild_add_constraint(LiteRebuild *rebuild, const char *declaration);
+void lite_rebuild_extend_column(LiteRebuild *rebuild, const Column *column, const char *constraint);
 void lite_rebuild_set_type(LiteRebuild *rebuild, const Column *column, const char *type);
 void lite_rebuild_set_not_null(LiteRebuild *rebuild, const Column *column, bool not_null);
 void lite_rebuild_drop_expression(LiteRebuild *rebuild, const Column *column);

@@ -10,6 +10,7 @@
 #include "drivers/sqlite/alter.h"
 #include "drivers/sqlite/catalog.h"
 #include "drivers/sqlite/ddl.h"
+#include "drivers/sqlite/fitting.h"
 #include "drivers/sqlite/rows.h"
 #include "drivers/sqlite/sqlite.h"
 #include "drivers/sqlite/values.h"
@@ -387,7 +388,8 @@ static bool forget_table(Target *target, const TableMemory *memory, Error *error
         2, error);
 }
 
-static bool find_other_replicats(Target *base, const char *target_table, NameList *found, Error *error)
+static bool find_other_replicats(Target *base, const char *target_table, NameList *found,
+                                 Error *error)
 {
     LiteTarget *target = lite_target(base);
     sqlite3_stmt *names = lite_statement(
@@ -412,6 +414,8 @@ const TargetDriver sqlite_target = {
     .read_checkpoint = read_checkpoint,
     .find_names = lite_find_names,
     .plan_alteration = lite_plan_alteration,
+    .plan_fitting = lite_plan_fitting,
+    .list_objects = lite_list_objects,
     .has_other_values = lite_has_other_values,
     .describe_table = lite_describe_table,
     .bind = lite_bind_table,

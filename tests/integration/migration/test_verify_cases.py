@@ -33,7 +33,7 @@ def test_two_databases_that_were_never_replicated(make_pair):
         side.run(TABLE, "CREATE ROLE reader LOGIN", "GRANT SELECT ON t TO reader")
     urls = [side.as_user("reader").url for side in (pair.source, pair.target.database)]
     assert "1 table: 1000 rows compared" in pair.run("verify", *urls)
-    pair.target.run("UPDATE t SET v = E'\\e[2J', n = NULL WHERE id = 5", "DELETE FROM t WHERE id = 6")
+    pair.target.run("UPDATE t SET v = E'\\033[2J', n = NULL WHERE id = 5", "DELETE FROM t WHERE id = 6")
     assert pair.run("verify", *urls, expect=3).splitlines() == [
         "different public.t (id)=(5): n is '5' in the source, NULL in the target;"
         " v is 'v5' in the source, '\\x1b[2J' in the target",

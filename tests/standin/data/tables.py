@@ -44,6 +44,7 @@ class Index:
     is_unique: bool
     object_id: int
     constraint: Constraint | None = None  # that made it
+    texts: list | None = None  # of its columns, as they were written
 
 
 @dataclass(eq=False)

@@ -2,10 +2,10 @@
 
 import base64
 import copy
-import itertools
 from contextlib import contextmanager
 
 from standin.data import times, types
+from standin.data.sequences import Sequence
 from standin.data.tables import Column, Index, Segment, Table
 from standin.errors import OraError, unknown
 from standin.sql.alter_table import Alterer, rename_table
@@ -190,13 +190,15 @@ def _purge_bin(session, parser, _):
 @command("CREATE INDEX", "CREATE UNIQUE INDEX", "CREATE BITMAP INDEX")
 def _create_index(session, parser, phrase):
     def item():
-        node, order = parser.sum(), parser.take("ASC", "DESC")
+        (node, text), order = parser.with_text(parser.sum), parser.take("ASC", "DESC")
         value_of(definer.scope(), node)
+        texts.append(text)
         return node[-1] if node[0] == "column" and order != "DESC" else node
 
     (_, name), _ = parser.table_name(), parser.need("ON")
     table = session.find_table(parser.table_name(), "INDEX")
     definer = Definer(session, parser, table)
+    texts = []
     columns = list(parser.bracketed_list(item))
     parser.take("ONLINE", "LOCAL")
     if session.container.find_index(table.owner, name):
@@ -205,6 +207,7 @@ def _create_index(session, parser, phrase):
         raise OraError(1408)
     definer.check_key(columns)
     index = Index(name, columns, "UNIQUE" in phrase, session.database.new_object_id())
+    index.texts = texts
     with changing(session, parser, table, is_structural=False):
         try:
             is_plain = all(isinstance(each, str) for each in columns)
@@ -232,15 +235,40 @@ def _change_index(session, parser, phrase):
             table.indexes.remove(index)
 
 
+def _sequence_name(session, parser):
+    owner, name = parser.table_name()
+    is_own = (owner or session.schema) == session.user.name
+    session.require("CREATE ANY SEQUENCE", *(["CREATE SEQUENCE"] if is_own else []))
+    session.commit()
+    return owner or session.schema, name
+
+
 @command("CREATE SEQUENCE")
 def _create_sequence(session, parser, _):
-    session.require("CREATE SEQUENCE")
-    key = session.schema, parser.name()
-    start, _ = parser.integer() if parser.take("START WITH") else 1, parser.finish()
-    session.commit()
+    key, given = _sequence_name(session, parser), {}
+    numbered = ("START WITH", "INCREMENT BY", "MINVALUE", "MAXVALUE", "CACHE")
+    while word := parser.take(*numbered, "CYCLE", "NOCYCLE", "NOCACHE"):
+        given[word] = parser.integer() if word in numbered else True
+    parser.finish()
     if key in session.container.sequences or key in session.container.tables:
         raise OraError(955)
-    session.container.sequences[key] = itertools.count(start).__next__
+    step = given.get("INCREMENT BY", 1)
+    lowest = given.get("MINVALUE", 1 if step > 0 else 1 - 10**27)
+    highest = given.get("MAXVALUE", 10**28 - 1 if step > 0 else -1)
+    start = given.get("START WITH", lowest if step > 0 else highest)
+    cache = 0 if "NOCACHE" in given else given.get("CACHE", 20)
+    session.container.sequences[key] = Sequence(
+        step, lowest, highest, cache, "CYCLE" in given, start, start
+    )
+
+
+@command("ALTER SEQUENCE")
+def _alter_sequence(session, parser, _):
+    key, _ = _sequence_name(session, parser), parser.need("RESTART START WITH")
+    number, _ = parser.integer(), parser.finish()
+    if key not in session.container.sequences:
+        raise OraError(2289, text="ORA-02289: sequence does not exist")
+    session.container.sequences[key].restart(number)
 
 
 @command("COMMENT ON TABLE", "COMMENT ON COLUMN")

@@ -67,12 +67,16 @@ def _trim(session, lob_loc, newlen):
     _edit_lob(session, lob_loc, lob_loc.value[:newlen], (newlen, None))
 
 
+def _identifier(text):
+    return text.strip('"') if text[0] == '"' else text.upper()
+
+
+@procedure("DBMS_STATS.GATHER_TABLE_STATS")
 @procedure("DBMS_STATS.GATHER_SCHEMA_STATS")
-def _gather_statistics(session, ownname):
+def _gather_statistics(session, ownname, tabname=None):
     session.commit()
-    owner = ownname.strip('"') if ownname[0] == '"' else ownname.upper()
     for table in session.container.tables.values():
-        if table.owner == owner:
+        if table.owner == _identifier(ownname) and (not tabname or table.name == _identifier(tabname)):
             rows = table.read(None)
             kinds, sample = [each.type.kind for each in table.columns], rows[:: len(rows) // 99 + 1]
             pairs = [pair for row in sample for pair in zip(kinds, row[1:], strict=True)]

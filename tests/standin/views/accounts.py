@@ -70,6 +70,14 @@ def _roles(session):
     return [{"ROLE": name} for name in ROLES if session.user.has(name)]
 
 
+@view("DBA_TAB_PRIVS", "GRANTEE OWNER TABLE_NAME PRIVILEGE")
+def _all_object_privileges(session):
+    for user in session.container.users.values():
+        for privilege, subject in (each for each in user.rights if isinstance(each, tuple)):
+            owner, name = ("SYS", subject) if isinstance(subject, str) else (subject.owner, subject.name)
+            yield {"GRANTEE": user.name, "OWNER": owner, "TABLE_NAME": name, "PRIVILEGE": privilege}
+
+
 @view("ALL_TAB_PRIVS", "GRANTEE TABLE_SCHEMA TABLE_NAME PRIVILEGE")
 @view("USER_TAB_PRIVS", "GRANTEE OWNER TABLE_NAME PRIVILEGE")
 def _object_privileges(session):

@@ -3,6 +3,7 @@
 import re
 
 from standin.data import times, types
+from standin.data.sequences import Sequence
 from standin.database import PACKAGES
 from standin.views.registry import view, yes
 
@@ -316,3 +317,41 @@ def _segments(table):
 def _recycle_bin(table):
     row = {"OBJECT_NAME": table.name, "ORIGINAL_NAME": table.original_name}
     return [row | {"BASE_OBJECT": table.object_id}] if table.original_name else []
+
+
+@of_tables(
+    "IND_EXPRESSIONS",
+    "INDEX_OWNER INDEX_NAME TABLE_OWNER TABLE_NAME COLUMN_EXPRESSION:l COLUMN_POSITION:n",
+)
+def _index_expressions(table):
+    for index in table.indexes:
+        for position, item in enumerate(index.columns, 1):
+            if not isinstance(item, str):
+                row = {"INDEX_OWNER": table.owner, "INDEX_NAME": index.name}
+                yield row | {"COLUMN_EXPRESSION": index.texts[position - 1], "COLUMN_POSITION": position}
+
+
+SEQUENCES = """SEQUENCE_OWNER SEQUENCE_NAME MIN_VALUE:n MAX_VALUE:n INCREMENT_BY:n CYCLE_FLAG
+    CACHE_SIZE:n LAST_NUMBER:n"""
+
+
+@view("ALL_SEQUENCES", SEQUENCES)
+@view("DBA_SEQUENCES", SEQUENCES)
+def _sequences(session):
+    found = dict(session.container.sequences)
+    for table in session.container.tables.values():
+        if any(column.identity for column in table.columns):
+            upcoming = table.last_identity + 1
+            sequence = Sequence(1, 1, 10**28 - 1, 0, False, upcoming, upcoming)
+            found[table.owner, f"ISEQ$$_{table.object_id}"] = sequence
+    for (owner, name), each in found.items():
+        yield {
+            "SEQUENCE_OWNER": owner,
+            "SEQUENCE_NAME": name,
+            "MIN_VALUE": each.lowest,
+            "MAX_VALUE": each.highest,
+            "INCREMENT_BY": each.increment,
+            "CYCLE_FLAG": yes(each.cycles, Y_OR_N),
+            "CACHE_SIZE": each.cache,
+            "LAST_NUMBER": each.last_number,
+        }
