@@ -10,6 +10,7 @@ from bench.kafka import FULL, KAFKA_BENCHMARKS, TINY
 from bench.logminer import LOGMINER_BENCHMARKS
 from bench.mysql import MYSQL_BENCHMARKS
 from bench.paths import BENCHMARKS
+from bench.verify import VERIFY_BENCHMARKS
 from bench.workloads import WORKLOADS, Workload, digest, settle
 from harness.postgres import DEBIAN_VERSION, Server, running_server
 
@@ -79,7 +80,7 @@ def report(workload: Workload, runs: list[dict[str, Measurement]]) -> tuple[str,
 
 def main() -> int:
     keys = [workload.key for workload in WORKLOADS]
-    keys += [*BENCHMARKS, *KAFKA_BENCHMARKS, *MYSQL_BENCHMARKS, *LOGMINER_BENCHMARKS]
+    keys += [*BENCHMARKS, *VERIFY_BENCHMARKS, *KAFKA_BENCHMARKS, *MYSQL_BENCHMARKS, *LOGMINER_BENCHMARKS]
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=keys, default=keys)
     parser.add_argument("--runs", type=int, default=3)
@@ -104,7 +105,7 @@ def main() -> int:
             rows.append(report(workload, runs))
         path_rows = [
             measure((source, target), arguments.runs)
-            for key, measure in BENCHMARKS.items()
+            for key, measure in (BENCHMARKS | VERIFY_BENCHMARKS).items()
             if key in arguments.only
         ]
         path_rows += [

@@ -2,8 +2,10 @@
 
 import tempfile
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from harness.postgres import Database, Server
@@ -93,10 +95,29 @@ class Tailrace:
             str(OPTIMISED_PROGRAM),
         ]
 
+    def timed(self, *arguments: object, expect: int = 0) -> tuple[Measurement, str]:
+        output = self._deployment.start(*arguments).finish(expect, PATIENCE)
+        usage = self._usage.read_text().splitlines()[-1]
+        seconds, user, system, kilobytes = map(float, usage.split())
+        return Measurement(seconds, user + system, kilobytes / 1024), output
+
     def catch_up(self) -> Measurement:
-        self._deployment.start_sync("--once").finish(timeout=PATIENCE)
-        seconds, user, system, kilobytes = map(float, self._usage.read_text().split())
-        return Measurement(seconds, user + system, kilobytes / 1024)
+        return self.timed("sync", self._deployment.source_url, self.target.url, "--once")[0]
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        timer, self._deployment.launcher = self._deployment.launcher, [str(OPTIMISED_PROGRAM)]
+        sync = self._deployment.start_sync()
+        self._deployment.launcher = timer
+        try:
+            for group in ("extract", "replicat"):
+                sync.until(partial(self._runs, group), f"the {group} runs")
+            yield
+        finally:
+            sync.stop()
+
+    def _runs(self, group: str) -> bool:
+        return bool(self._deployment.status(group)["state"] == "running")
 
     load = catch_up
 

@@ -317,13 +317,25 @@ static bool compare_changes(Step *step)
     return false;
 }
 
+/* Only a change can have made a replicat meet the fittings that it cannot work beside. */
+static bool confirm_stillness(Step *step)
+{
+    if (check_stillness(step))
+        return true;
+    if (step->bench.undoing_count > 0 && scope_find_stopped(step->scope) != NULL &&
+        error_kind(step->error) == KIND_FATAL)
+        fail(step->error, SOURCE_WRITTEN,
+             "a change came at the last moment, and has stopped the replicat");
+    return false;
+}
+
 bool cutover_finish(Cutover *cutover, Error *error)
 {
     Step step;
     begin_step(&step, cutover, error);
     bool ok = await_stillness(&step) && compare_changes(&step) && fit(&step, true);
     crash_point("cutover-counters-set");
-    ok = ok && check_stillness(&step) && set_bookmarks(&step, true);
+    ok = ok && confirm_stillness(&step) && set_bookmarks(&step, true);
     if (!ok)
         workbench_undo(&step.bench);
     list_uncompared(&step);

@@ -24,11 +24,9 @@ static void add_name(Buffer *names, const Column *column, bool is_meant)
         buffer_format(names, "%s%s", names->size > 0 ? ", " : "", column->name);
 }
 
-void leftovers_add_columns(json_t *leftovers, const Piece *piece, const SourceDriver *source,
-                           const TargetDriver *target)
+void leftovers_add_columns(json_t *leftovers, const Piece *piece, const SourceDriver *source)
 {
-    static const char *const kinds[] = {"generated column", "NOT NULL", "collation",
-                                        "list of labels"};
+    static const char *const kinds[] = {"generated column", "NOT NULL", "collation"};
     enum {
         KIND_COUNT = sizeof(kinds) / sizeof(kinds[0])
     };
@@ -44,9 +42,6 @@ void leftovers_add_columns(json_t *leftovers, const Piece *piece, const SourceDr
         add_name(&names[1], column,
                  column->not_null && !place->not_null && place->generated_expression == NULL);
         add_name(&names[2], column, has_lost_collation(column, place, source));
-        add_name(&names[3], column,
-                 column->type.logical == TYPE_ENUM && !text_equal(source->engine, target->engine) &&
-                     place->type.logical != TYPE_ENUM);
     }
     for (size_t i = 0; i < KIND_COUNT; i++) {
         if (names[i].size > 0)

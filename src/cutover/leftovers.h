@@ -8,8 +8,7 @@
 void leftovers_add(json_t *leftovers, const char *kind, const char *name, const char *detail);
 
 /* What a table's columns have lost on the way. */
-void leftovers_add_columns(json_t *leftovers, const Piece *piece, const SourceDriver *source,
-                           const TargetDriver *target);
+void leftovers_add_columns(json_t *leftovers, const Piece *piece, const SourceDriver *source);
 
 /* The source's objects for which the target has no namesake. */
 bool leftovers_add_objects(json_t *leftovers, const Round *round, const Inventory *inventory,

@@ -341,7 +341,7 @@ static bool fit_counter(Outfit *outfit, size_t index, const Map *pieces_by_id, F
                      kind == FIT_COUNTER && piece != NULL && gets_values(piece->places[column])};
     if (!is_whole_number(counter->next) || !is_whole_number(counter->increment) ||
         !is_whole_number(counter->lowest) || !is_whole_number(counter->highest) ||
-        !is_whole_number(counter->cache))
+        !is_whole_number(counter->cache) || !is_whole_number(counter->start))
         return fail(outfit->error, COUNTER_NOT_SET, task.name, "the source's is no whole number");
     return workbench_do(outfit->bench, &task, &outfit->has_counter[index], outfit->error);
 }
@@ -409,8 +409,7 @@ static bool list_leftovers(Outfit *outfit)
         if (piece->obstacle != NULL)
             leftovers_add(bench->leftovers, "all rules of", piece->pairing->label, piece->obstacle);
         else
-            leftovers_add_columns(bench->leftovers, piece, outfit->round->source->driver,
-                                  bench->target->driver);
+            leftovers_add_columns(bench->leftovers, piece, outfit->round->source->driver);
     }
     return leftovers_add_objects(bench->leftovers, outfit->round, outfit->inventory,
                                  &outfit->pieces, bench->target, outfit->error);

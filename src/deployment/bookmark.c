@@ -1,6 +1,9 @@
 #include "deployment/bookmark.h"
 
+#include <stdlib.h>
+
 #include "base/clock.h"
+#include "base/memory.h"
 
 #define SUFFIX ".bookmark"
 
@@ -50,7 +53,7 @@ json_t *bookmark_read(const Group *replicat, TrailPosition *position)
 void bookmarks_hold_back(const char *directory, TrailPosition *needed)
 {
     FileList files = {0};
-    const char *folder = arena_format(&files.arena, "%s/dirchk", directory);
+    char *folder = memory_format("%s/dirchk", directory);
     file_list(folder, SUFFIX, &files, &(Error){0});
     for (size_t i = 0; i < files.count; i++) {
         TrailPosition marked;
@@ -62,4 +65,5 @@ void bookmarks_hold_back(const char *directory, TrailPosition *needed)
         json_decref(json);
     }
     arena_free(&files.arena);
+    free(folder);
 }

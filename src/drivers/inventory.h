@@ -20,9 +20,10 @@ typedef struct {
     const char *column; /* NULL if it numbers none */
     const char *next;
     const char *increment;
-    const char *lowest; /* these two and the next may be NULL */
+    const char *lowest; /* this and the next three may be NULL */
     const char *highest;
     const char *cache;
+    const char *start;
     bool cycles;
     bool is_owned; /* it goes when its column does */
 } Counter;

@@ -144,6 +144,7 @@ def make_pair(shared_server, own_server, make_oracle, tmp_path, request, monkeyp
             kind = TARGETS.get(target_engine, PostgresTarget)
             target = kind(database(target_engine, "target", own, target_options, oracle))
         pairs.append(Pair(work, source, target))
+        pairs[-1].is_verified = request.node.get_closest_marker("verified") is not None
         return pairs[-1]
 
     yield make

@@ -62,10 +62,13 @@ class Pair(Deployment):
         super().__init__(work, source.url, target.url)
         self.source = source
         self.target = target
+        self.is_verified = False
 
     def assert_equal(self, *only):
         found = differences(self.source, self.target, list(only) or None)
         assert found == [], found
+        if self.is_verified and not only:
+            assert self.verify()["differences"] == []
 
     def until_equal(self, process, *only):
         process.until(

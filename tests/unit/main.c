@@ -7,7 +7,7 @@ int main(void)
     json_start();
     int failed = run_base_tests() + run_model_tests() + run_trail_tests() + run_params_tests() +
                  run_formula_tests() + run_fold_tests() + run_monitoring_tests() +
-                 run_postgres_tests();
+                 run_postgres_tests() + run_rule_tests();
 #ifdef WITH_KAFKA
     failed += run_debezium_tests();
 #endif

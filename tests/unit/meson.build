@@ -3,7 +3,7 @@ if cmocka.found() and libpq.found()
   unit_sources = files(
     'main.c', 'support.c', 'test_base.c', 'test_fold.c', 'test_formula.c',
     'test_formula_bench.c', 'test_model.c', 'test_monitoring.c', 'test_params.c',
-    'test_postgres.c', 'test_trail.c')
+    'test_postgres.c', 'test_rules.c', 'test_trail.c')
   if rdkafka.found()
     unit_sources += files('test_debezium.c')
   endif

@@ -33,6 +33,7 @@ int run_oracle_table_tests(void);
 int run_oracle_target_tests(void);
 int run_params_tests(void);
 int run_postgres_tests(void);
+int run_rule_tests(void);
 int run_trail_tests(void);
 
 /* A seeded generator: the next number below `bound`. */

@@ -29,10 +29,11 @@ enum {
 #define LOGINS_THAT_HIDE_THE_PASSWORD                                                              \
     "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519"
 
-/* A reader that waits for a slow target must not be taken for dead, nor an idle session. */
+/* A reader that waits for a slow target must not be taken for dead, nor an idle session. There is
+ * no NO_BACKSLASH_ESCAPES, under which MySQL misreads the expressions of a table that it opens. */
 static const char session_settings[] =
     "SET NAMES utf8mb4 COLLATE utf8mb4_bin, time_zone = '+00:00', autocommit = 1,"
-    " sql_mode = 'STRICT_ALL_TABLES,NO_BACKSLASH_ESCAPES,NO_ENGINE_SUBSTITUTION,"
+    " sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,"
     "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', sql_select_limit = 18446744073709551615,"
     " sql_safe_updates = 0, sql_big_selects = 1, sql_auto_is_null = 0, sql_quote_show_create = 1,"
     " completion_type = 0, lc_messages = 'en_US', group_concat_max_len = 16777216,"

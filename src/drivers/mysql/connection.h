@@ -1,6 +1,6 @@
 /* A connection to MySQL or MariaDB whose waits end when a stop is requested. Any thread may have
  * one. Whatever the server's defaults, its session speaks utf8mb4 in UTC, is in strict mode and
- * commits each statement by itself, and a backslash in a string is an ordinary character. */
+ * commits each statement by itself, and a backslash in a string is an escape. */
 #pragma once
 
 #include <mysql.h>

@@ -49,6 +49,8 @@ static const Question object_questions[] = {
     {"'trigger', EVENT_OBJECT_TABLE, TRIGGER_NAME, 1", "TRIGGERS", "EVENT_OBJECT_SCHEMA", "TRUE"},
     {"'ON UPDATE clause', TABLE_NAME, COLUMN_NAME, 1", "COLUMNS", "TABLE_SCHEMA",
      "LOWER(EXTRA) LIKE '%on update%'"},
+    {"'list of labels', TABLE_NAME, COLUMN_NAME, 1", "COLUMNS", "TABLE_SCHEMA",
+     "DATA_TYPE IN ('enum', 'set')"},
     {"'grant', TABLE_NAME, CONCAT('to ', GRANTEE), 1", "TABLE_PRIVILEGES", "TABLE_SCHEMA",
      "TRUE GROUP BY 1, 3, 4"},
     {"'grant on schema', '', CONCAT('to ', GRANTEE), 0", "SCHEMA_PRIVILEGES", "TABLE_SCHEMA",
@@ -101,11 +103,6 @@ static TableDef *find_table(Survey *survey, const MyRows *row)
 {
     const char *key = key_of(survey, my_field(row, 0), my_field(row, 1));
     return map_get(&survey->tables, key, strlen(key));
-}
-
-bool my_see_fresh_counters(My *my, Error *error)
-{
-    return my->is_mariadb || my_do(my, error, "SET SESSION information_schema_stats_expiry = 0");
 }
 
 static bool read_auto_increments(Survey *survey)
@@ -261,9 +258,8 @@ bool my_take_inventory(Source *base, const TableDefList *tables, Inventory *inve
         remove_escapes(source->tracker, table, i);
     }
     bool ok = my_list_objects(my, inventory, error) && note_blindness(&survey) &&
-              my_see_fresh_counters(my, error) && read_auto_increments(&survey) &&
-              read_sequences(&survey, &source->options, tables) && read_indexes(&survey) &&
-              (my->is_mariadb || remove_unenforced_checks(&survey));
+              read_auto_increments(&survey) && read_sequences(&survey, &source->options, tables) &&
+              read_indexes(&survey) && (my->is_mariadb || remove_unenforced_checks(&survey));
     map_free(&survey.tables);
     arena_free(&survey.arena);
     return ok;

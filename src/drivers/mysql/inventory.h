@@ -6,9 +6,6 @@
 
 bool my_list_objects(My *my, Inventory *inventory, Error *error);
 
-/* From then on the catalog shows counters as they are, and not as they were a day ago. */
-bool my_see_fresh_counters(My *my, Error *error);
-
 bool my_take_inventory(Source *source, const TableDefList *tables, Inventory *inventory,
                        Error *error);
 bool my_find_writer(Source *source, const TableDefList *tables, Buffer *writer, Error *error);

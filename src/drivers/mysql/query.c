@@ -23,14 +23,15 @@ void my_add_table_name(Buffer *sql, TableName name)
 void my_add_string(Buffer *sql, const char *data, size_t size)
 {
     buffer_add_char(sql, '\'');
-    for (const char *quote; size > 0 && (quote = memchr(data, '\'', size)) != NULL;) {
-        size_t part = (size_t)(quote - data) + 1;
-        buffer_add(sql, data, part);
-        buffer_add_char(sql, '\'');
-        data += part;
-        size -= part;
+    if (size > 0 && memchr(data, '\'', size) == NULL && memchr(data, '\\', size) == NULL) {
+        buffer_add(sql, data, size);
+        size = 0;
     }
-    buffer_add(sql, data, size);
+    for (size_t i = 0; i < size; i++) {
+        if (data[i] == '\'' || data[i] == '\\')
+            buffer_add_char(sql, data[i]);
+        buffer_add_char(sql, data[i]);
+    }
     buffer_add_char(sql, '\'');
 }
 

@@ -70,7 +70,7 @@ static bool take_snapshot(MySnapshot *snapshot, const SourceOptions *options, Er
     /* A copy must take each value that its table has. The timeout serves if we are killed. */
     bool ok = open_reader(&snapshot->keeper, options->url,
                           "SET lock_wait_timeout = 2, innodb_lock_wait_timeout = 2, sql_mode ="
-                          " 'NO_BACKSLASH_ESCAPES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO'",
+                          " 'ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO'",
                           error);
     for (size_t i = 0; ok && i < snapshot->reader_count; i++)
         ok = open_reader(&snapshot->readers[i], options->url, "SET lock_wait_timeout = 31536000",

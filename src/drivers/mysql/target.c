@@ -128,11 +128,16 @@ static bool rollback(Target *base, Error *error)
 
 static bool run_planned(MyTarget *target, const char *statement, Error *error)
 {
-    if (!target_statement_changes_rows(statement))
-        return my_do(&target->my, error, statement);
+    if (!target_statement_changes_rows(statement)) {
+        Buffer sql = {0};
+        my_add_with_escapes(&sql, statement);
+        bool ok = my_discard(my_query_buffer(&target->my, error, false, &sql));
+        buffer_free(&sql);
+        return ok;
+    }
     if (!my_queue_begin(target, 0, error))
         return false;
-    buffer_add_text(&target->waiting_sql, statement);
+    my_add_with_escapes(&target->waiting_sql, statement);
     return my_queue_end(target, (MyExpectation){MY_EXPECT_ANY}, error) &&
            my_target_settle(&target->base, error);
 }

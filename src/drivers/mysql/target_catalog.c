@@ -101,6 +101,20 @@ void my_add_without_escapes(Buffer *out, const char *sql)
     }
 }
 
+void my_add_with_escapes(Buffer *out, const char *sql)
+{
+    char quote = '\0';
+    for (; *sql != '\0'; sql++) {
+        if (*sql == quote)
+            quote = '\0';
+        else if (quote == '\0' && strchr("'`\"", *sql) != NULL)
+            quote = *sql;
+        if (quote == '\'' && *sql == '\\')
+            buffer_add_char(out, '\\');
+        buffer_add_char(out, *sql);
+    }
+}
+
 static Type read_type(const char *printed, Arena *arena)
 {
     Buffer name = {0};

@@ -12,6 +12,7 @@ const Column *my_target_column_named(const TableDef *existing, const char *name)
 
 bool my_target_has_collation(MyTarget *target, const char *collation, bool *has, Error *error);
 
-/* The server prints strings with backslashes, which our session does not read. Appends the SQL with
- * each string as it does read it. */
+/* The server has escapes in its strings, and a plan is in standard SQL. These go between the two.
+ */
 void my_add_without_escapes(Buffer *out, const char *sql);
+void my_add_with_escapes(Buffer *out, const char *sql);

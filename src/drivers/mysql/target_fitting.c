@@ -19,7 +19,10 @@ static void add_constant(Buffer *sql, LogicalType from, const Type *stored, cons
 {
     bool has_zone = from == TYPE_TIMESTAMP_TZ && !type_is_text(stored->logical);
     buffer_add_text(sql, from == TYPE_BINARY ? "X" : stored->logical == TYPE_BITS ? "b" : "");
-    my_add_string(sql, text, strlen(text) - (has_zone ? strlen("+00") : 0));
+    if (has_zone)
+        buffer_format(sql, "'%.*s'", (int)(strlen(text) - strlen("+00")), text);
+    else
+        buffer_add_quoted(sql, text, '\'');
 }
 
 /* The server's own UUIDs can be guessed. A moment with a zone is kept in UTC. */
@@ -190,8 +193,7 @@ static bool plan_next_value(Fitter *fitter)
             table_plan_omit(fitter->plan, "its default in the target takes no counter's values");
         return ok;
     }
-    bool ok = my_see_fresh_counters(&fitter->target->my, fitter->error) &&
-              ask(fitter,
+    bool ok = ask(fitter,
                   "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = ?"
                   " AND TABLE_NAME = ? AND COALESCE(AUTO_INCREMENT, 1) < CAST(? AS DECIMAL(65))",
                   fitting->table.name, next, &is_so);

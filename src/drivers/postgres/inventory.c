@@ -88,6 +88,7 @@ enum {
     SEQUENCE_LOWEST,
     SEQUENCE_HIGHEST,
     SEQUENCE_CACHE,
+    SEQUENCE_START,
     SEQUENCE_CYCLES,
     SEQUENCE_TABLE,
     SEQUENCE_COLUMN,
@@ -109,7 +110,7 @@ static const char sequence_query[] =
     "  AND deptype = 'i' AND refobjsubid > 0 AND refobjid = ANY ($1::oid[]))"
     " SELECT nspname, relname, s.oid::regclass, CASE WHEN NOT has_schema_privilege(n.oid, 'USAGE')"
     "  OR NOT has_sequence_privilege(s.oid, 'SELECT') THEN quote_ident(current_user) END,"
-    " seqincrement, seqmin, seqmax, seqcache, seqcycle, u.rel, attname, o.deptype = 'i',"
+    " seqincrement, seqmin, seqmax, seqcache, seqstart, seqcycle, u.rel, attname, o.deptype = 'i',"
     " (o.refobjid, o.refobjsubid) = (u.rel, u.att),"
     " u.rel IS NOT NULL OR o.refobjid IS NOT NULL OR s.oid IN (SELECT seq FROM uses)"
     " FROM pg_sequence JOIN pg_class s ON s.oid = seqrelid JOIN pg_namespace n ON n.oid = relnamespace"
@@ -146,6 +147,7 @@ static bool read_counter(Pg *pg, const PGresult *found, int row, Inventory *inve
         .lowest = keep(inventory, found, row, SEQUENCE_LOWEST),
         .highest = keep(inventory, found, row, SEQUENCE_HIGHEST),
         .cache = keep(inventory, found, row, SEQUENCE_CACHE),
+        .start = keep(inventory, found, row, SEQUENCE_START),
         .cycles = pg_flag(found, row, SEQUENCE_CYCLES),
         .is_owned = pg_flag(found, row, SEQUENCE_IS_OWNED),
     };

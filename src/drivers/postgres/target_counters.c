@@ -20,6 +20,7 @@ static const char *write_options(const Counter *counter, int64_t highest, Arena 
     buffer_format(&sql, "INCREMENT %s", counter->increment);
     add_bound(&sql, "MINVALUE", counter->lowest, highest);
     add_bound(&sql, "MAXVALUE", counter->highest, highest);
+    add_bound(&sql, "START", counter->start, highest);
     add_bound(&sql, "CACHE", counter->cache, INT64_MAX);
     const char *options =
         arena_format(arena, "%s%s", buffer_text(&sql), counter->cycles ? " CYCLE" : "");
@@ -111,7 +112,8 @@ static bool find_sequence(PgPlanner *planner, const Fitting *fitting, const char
         sequence);
 }
 
-/* Where it can, it is left as if it had given out the value before, as the source's has. */
+/* Only one that was never used may go back. Where it can, it is left as if it had given out the
+ * value before, as the source's has. */
 bool pg_plan_next_value(PgPlanner *planner, const Fitting *fitting, const char *table)
 {
     TablePlan *plan = planner->plan;
@@ -130,8 +132,8 @@ bool pg_plan_next_value(PgPlanner *planner, const Fitting *fitting, const char *
                     " $2::numeric - was_called::int * seqincrement, was_called::text)"
                     " FROM %s, pg_sequence, LATERAL (SELECT $2::numeric - seqincrement"
                     " BETWEEN seqmin AND seqmax) w(was_called) WHERE seqrelid = $1::text::regclass"
-                    " AND ($2::numeric - last_value - is_called::int * seqincrement)"
-                    " * seqincrement > 0",
+                    " AND (($2::numeric - last_value - is_called::int * seqincrement) * seqincrement > 0"
+                    " OR NOT is_called AND last_value = seqstart AND last_value <> $2::numeric)",
                     buffer_text(&sequence)),
                 buffer_text(&sequence), fitting->counter->next),
             &statement);

@@ -97,7 +97,7 @@ def test_a_deployment_is_set_up_and_run_through_the_api(make_site, lite):
     assert "the console's token, from 127.0.0.1: STOP ER rep" in site.report("mgr")
 
     assert "expected" in client.command("STRAT rep", expect=400)["error"]["message"]
-    assert client.post("start?group=nobody", expect=400)["error"]["hint"]
+    assert client.post("start?group=nobody", expect=409)["error"]["hint"]
     assert "running" in client.command("DELETE EXTRACT ext", expect=409)["error"]["message"]
     assert client.post("stop?group=*", expect=400)["error"]["code"] == "TR-02314"
     for body in "", "INFO ALL", '{"command": 1}', '{"command": "a\\u0000"}':

@@ -62,7 +62,7 @@ def test_one_target_that_fails_shows_on_every_host_and_stops_no_other(make_site,
     sender.until_healthy()
 
     remote.stop()
-    assert "not available" in receiver.until_problem("rep", "is retrying")["message"]
+    assert "the target" in receiver.until_problem("rep", "is retrying")["message"]
     sender.until_problem("dp/rep", "is retrying")
     lite.source.run("INSERT INTO t VALUES (1)")
     near.until_equal(lite.source, lite.target)

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.any_source
+pytestmark = [pytest.mark.any_source, pytest.mark.verified]
 
 FROM_MYSQL = [
     f"{source}-{target}"

@@ -8,6 +8,8 @@ import pytest
 
 from harness.mysql import MAKES
 
+pytestmark = pytest.mark.verified
+
 RELOAD = "TR-00628"
 LATER = 100000  # is added to the id of a row that comes by the log
 

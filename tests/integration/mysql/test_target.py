@@ -8,6 +8,8 @@ import mysql_dialect
 from flow import MAP_ALL, Flow
 from harness.mysql import MAKES
 
+pytestmark = pytest.mark.verified
+
 AUTO = "DDL AUTOSCHEMA INCLUDE ALL\n"
 DISCARD = "REPERROR (DEFAULT, DISCARD)\n"
 

@@ -85,3 +85,18 @@ def test_an_altered_column_keeps_what_its_owner_gave_it_and_waits_for_no_lock(pa
         " WHERE table_schema = DATABASE() AND table_name = 't' AND column_name = 'v'"
     ) == [("varchar(9)", "latin1_general_cs", 'NOT NULL, \n"x')]
     assert database.value("SELECT DEFAULT(v) FROM t") == "a\\'b"
+
+
+@pytest.mark.parametrize("make", ["mariadb", "mysql"])
+def test_quotes_and_backslashes_in_a_tables_expressions_stay_as_they_are(make_pair, make):
+    pair = make_pair(f"{make}-{make}")
+    target = pair.target.database
+    table = r"""CREATE TABLE t (id int PRIMARY KEY, n int, v varchar(9) DEFAULT (concat('a\\', id)),
+                CHECK (v <> 'it''s'))"""
+    for database in (pair.source, target):
+        database.run(table, "FLUSH TABLES t")
+    pair.sync_and_compare()
+    pair.source.run("ALTER TABLE t MODIFY n bigint", "INSERT INTO t (id) VALUES (1)")
+    pair.sync_and_compare()
+    target.run("INSERT INTO t (id) VALUES (2)")
+    assert target.run("SELECT v FROM t ORDER BY id") == [("a\\1",), ("a\\2",)]

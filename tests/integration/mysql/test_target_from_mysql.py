@@ -8,6 +8,8 @@ import pytest
 
 import mysql_dialect
 
+pytestmark = pytest.mark.verified
+
 LAX = "SET sql_mode = 'ALLOW_INVALID_DATES'"
 ODD = """CREATE TABLE t (id int PRIMARY KEY, d date NOT NULL, s timestamp(1) NULL, v varchar(9));
     CREATE TABLE bare (d datetime, v text, n int)"""

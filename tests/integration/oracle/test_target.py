@@ -8,6 +8,8 @@ import oracle_catalog
 from flow import MAP_ALL, Flow
 from oracle_comparison import OracleTarget
 
+pytestmark = pytest.mark.verified
+
 ALL = "DDL AUTOSCHEMA INCLUDE ALL\n"
 T = "CREATE TABLE t (id int PRIMARY KEY, v varchar(20))"
 LONG_TEXT = "(SELECT string_agg('é' || md5(n::text), '') FROM generate_series(1, {}) n)"

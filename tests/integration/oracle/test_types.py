@@ -6,6 +6,8 @@ import pytest
 
 from harness.comparison import as_printed, as_sqlite_stores
 
+pytestmark = pytest.mark.verified
+
 NINES = "9" * 38
 LONG_TEXT = "é😀'\n" * 3000
 LONG_BYTES = bytes(range(256)) * 100

@@ -5,6 +5,8 @@ import pytest
 from harness.comparison import differences
 from support import EXACT_PAIRS
 
+pytestmark = pytest.mark.verified
+
 VALUES = {
     "boolean": ["t", "f"],
     "smallint": ["-32768", "32767"],
