@@ -80,7 +80,13 @@ def report(workload: Workload, runs: list[dict[str, Measurement]]) -> tuple[str,
 
 def main() -> int:
     keys = [workload.key for workload in WORKLOADS]
-    keys += [*BENCHMARKS, *VERIFY_BENCHMARKS, *KAFKA_BENCHMARKS, *MYSQL_BENCHMARKS, *LOGMINER_BENCHMARKS]
+    keys += [
+        *BENCHMARKS,
+        *VERIFY_BENCHMARKS,
+        *KAFKA_BENCHMARKS,
+        *MYSQL_BENCHMARKS,
+        *LOGMINER_BENCHMARKS,
+    ]
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=keys, default=keys)
     parser.add_argument("--runs", type=int, default=3)

@@ -62,6 +62,21 @@ static Value without_idle_zeros(Value value)
     return without_ending(value, ".");
 }
 
+static Value shortest_moment(Value value, bool is_date, FormRoom *room)
+{
+    static const char era[] = " BC";
+    Value bare = without_ending(value, era);
+    Value moment = is_date ? without_ending(without_idle_zeros(bare), " 00:00:00")
+                           : without_idle_zeros(without_ending(bare, "+00"));
+    if (bare.size == value.size)
+        return moment;
+    if (moment.size + sizeof(era) > sizeof(room->bytes))
+        return value;
+    memcpy(room->bytes, moment.data, moment.size);
+    memcpy(room->bytes + moment.size, era, sizeof(era));
+    return value_of(room->bytes, moment.size + strlen(era));
+}
+
 /* Not every target keeps a zero's sign. */
 static Value bits_of_float(Value value, bool is_short, FormRoom *room)
 {
@@ -115,9 +130,8 @@ Value form_apply(Form form, Value value, FormRoom *room)
             value.size--;
         return value;
     case FORM_DATE:
-        return without_ending(without_idle_zeros(value), " 00:00:00");
     case FORM_TIME:
-        return without_idle_zeros(without_ending(value, "+00"));
+        return shortest_moment(value, form == FORM_DATE, room);
     case FORM_UUID:
         return digits_of_uuid(value, room);
     case FORM_BITS:

@@ -236,12 +236,17 @@ static const char *without_escapes(const char *text, Arena *arena)
 static void remove_escapes(MyTracker *tracker, TableDef *table, size_t index)
 {
     const MyTable *described = my_tracker_described(tracker, index);
-    for (size_t i = 0; i < table->check_count; i++)
-        table->checks[i].expression = without_escapes(table->checks[i].expression, &table->arena);
+    table->check_count = described->def->check_count;
+    for (size_t i = 0; i < table->check_count; i++) {
+        const Check *check = &described->def->checks[i];
+        table->checks[i] = (Check){arena_text(&table->arena, check->name),
+                                   without_escapes(check->expression, &table->arena)};
+    }
     for (size_t i = 0; i < table->column_count; i++) {
-        Column *column = &table->columns[i];
-        if (column->default_expression != NULL && described->columns[i].default_value == NULL)
-            column->default_expression = without_escapes(column->default_expression, &table->arena);
+        const MyColumn *column = &described->columns[i];
+        if (column->default_text != NULL && column->default_value == NULL)
+            table->columns[i].default_expression =
+                without_escapes(column->default_text, &table->arena);
     }
 }
 

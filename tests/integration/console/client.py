@@ -34,7 +34,6 @@ class Answer:
         return json.loads(self.text)
 
 
-
 class Client:
     def __init__(self, process, directory, port, tls=None):
         self.process = process
@@ -125,7 +124,9 @@ def start_manager(site, more="", **environment):
 
 
 def promtool(*arguments, text=None):
-    program = shutil.which("promtool") or shutil.which(cache_directory() / "prometheus/usr/bin/promtool")
+    program = shutil.which("promtool") or shutil.which(
+        cache_directory() / "prometheus/usr/bin/promtool"
+    )
     if program is None:
         unavailable("promtool is not installed: run scripts/test")
     result = subprocess.run([program, *arguments], input=text, capture_output=True, text=True)

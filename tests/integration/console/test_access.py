@@ -73,7 +73,9 @@ def test_allow_names_who_reads_and_who_controls(make_site):
     site = make_site("site")
     site.add_token("reader", READER)
     site.add_token("dba", DBA)
-    client = start_manager(site, "ALLOW READ TO USERIDALIAS reader\nALLOW CONTROL TO USERIDALIAS dba")
+    client = start_manager(
+        site, "ALLOW READ TO USERIDALIAS reader\nALLOW CONTROL TO USERIDALIAS dba"
+    )
     assert not (site.directory / "dircrd" / "console.token").exists()
     assert statuses(client, "GET", READS) == {401}
     assert statuses(client, "GET", READS, READER) == statuses(client, "GET", READS, DBA) == {200}

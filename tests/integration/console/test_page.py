@@ -25,7 +25,9 @@ def test_it_shows_the_pipeline_and_names_and_values_as_text(pg, browser, tmp_pat
     )
     client = start_sync(pg, "--load-rate", 500)
     browser.open(client.url)
-    browser.until_shows("#tables", rf"large\s+reading, \d+%.* of about.*{re.escape(MARKUP)}\s+done\s+7")
+    browser.until_shows(
+        "#tables", rf"large\s+reading, \d+%.* of about.*{re.escape(MARKUP)}\s+done\s+7"
+    )
     assert 0 < float(browser.find("progress").get_attribute("value")) < 1
     browser.until_shows("#verdict", "Healthy")
     kinds = [text.lower() for text in browser.texts("#picture .kind")]

@@ -3,11 +3,19 @@
 from guides.guide import Guide
 
 ORDER = "INSERT INTO orders (customer) VALUES (1) RETURNING id, state"
-PREPARE, SWITCH, TURN, END = "2. Prepare", "3. Switch", "4. Keep a way back", "5. Go back, or finish"
+PREPARE, SWITCH, TURN, END = (
+    "2. Prepare",
+    "3. Switch",
+    "4. Keep a way back",
+    "5. Go back, or finish",
+)
 
 
 def test_the_guide(pg):
-    examples = {"postgresql://app@db1/shop": pg.source_url, "postgresql://app@db2/shop": pg.target_url}
+    examples = {
+        "postgresql://app@db1/shop": pg.source_url,
+        "postgresql://app@db2/shop": pg.target_url,
+    }
     guide = Guide("guides/migrate.md", pg, examples)
     pg.source.run(*guide.sections["Migrating to PostgreSQL"]["sql"])
 

@@ -1,5 +1,6 @@
 """`cutover` between two PostgreSQL servers. An application runs on the target afterwards."""
 
+import re
 import signal
 import subprocess
 from contextlib import closing
@@ -76,14 +77,22 @@ def test_pgbench_runs_on_the_target(pg, is_dumped):
         restore_schema(pg)
     sync = pg.start_sync("--prepare-source")
     sync.until_it_says("TR-00610")
-    command = [server.programs / "pgbench", "--no-vacuum", "--rate=200", "--time=600", pg.source_url]
+    command = [
+        server.programs / "pgbench",
+        "--no-vacuum",
+        "--rate=200",
+        "--time=600",
+        pg.source_url,
+    ]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as pgbench:
         try:
             assert pg.cutover("--prepare")["rows"] > 100000
         finally:
             pgbench.terminate()
     sessions = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgbench'"
-    sync.until(lambda: pg.source.value(f"{sessions} AND datname = current_database()") == 0, "it ends")
+    sync.until(
+        lambda: pg.source.value(f"{sessions} AND datname = current_database()") == 0, "it ends"
+    )
     report = pg.cutover()
     assert report["finished"] and report["left"] == [] and 0 < report["rows"] < 20000
     sync.stop()
@@ -91,16 +100,24 @@ def test_pgbench_runs_on_the_target(pg, is_dumped):
     pg.run("drop")
 
     server.program("pgbench", "--no-vacuum", "--transactions=200", pg.target_url)
-    balance = "SELECT sum(abalance) - (SELECT sum(delta) FROM pgbench_history) FROM pgbench_accounts"
+    balance = (
+        "SELECT sum(abalance) - (SELECT sum(delta) FROM pgbench_history) FROM pgbench_accounts"
+    )
     assert pg.target.value(balance) == 0
     keys = "SELECT count(*) FROM pg_constraint WHERE contype = 'f' AND convalidated"
     assert pg.target.value(keys) == 5
-    assert pg.target.value("SELECT count(*) FROM pg_stats WHERE tablename = 'pgbench_accounts'") == 4
+    assert (
+        pg.target.value("SELECT count(*) FROM pg_stats WHERE tablename = 'pgbench_accounts'") == 4
+    )
 
 
 @pytest.mark.parametrize(
     ("engines", "is_dumped"),
-    [("postgres15-postgres15", False), ("postgres15-postgres15", True), ("postgres18-postgres18", False)],
+    [
+        ("postgres15-postgres15", False),
+        ("postgres15-postgres15", True),
+        ("postgres18-postgres18", False),
+    ],
 )
 def test_an_application_runs_on_the_target(make_pair, engines, is_dumped):
     pair = make_pair(engines)
@@ -130,7 +147,15 @@ def test_an_application_runs_on_the_target(make_pair, engines, is_dumped):
     pair.assert_equal()
     pair.run("drop")
 
-    assert schema_of(pair.target.database) == schema_of(pair.source)
+    # The server prints a list of varchars in one way, and after reading that again in another.
+    ours, theirs = (
+        [
+            re.sub(r"::text(\[\])?|[()]", "", line) if "kind_check" in line else line
+            for line in lines
+        ]
+        for lines in map(schema_of, (pair.target.database, pair.source))
+    )
+    assert ours == theirs
     for statement in (
         ORDER,
         "SELECT nextval('countdown')",
@@ -188,7 +213,9 @@ def test_it_fails_while_the_source_is_written(pg):
 def test_a_last_moment_write_takes_back_what_would_stop_the_replicat(pg):
     """Its login cannot turn foreign keys off."""
     user = f"plain_{pg.target.database.name}"
-    pg.target.run(f"CREATE ROLE {user} LOGIN; ALTER DATABASE {pg.target.database.name} OWNER TO {user}")
+    pg.target.run(
+        f"CREATE ROLE {user} LOGIN; ALTER DATABASE {pg.target.database.name} OWNER TO {user}"
+    )
     pg.target_url = pg.target.database.as_user(user).url
     sync = prepared(pg, f"{TABLE}; CREATE TABLE child (id int PRIMARY KEY REFERENCES t)")
     keys = "SELECT count(*) FROM pg_constraint WHERE contype = 'f'"
@@ -232,7 +259,9 @@ def test_the_last_step_compares_what_has_changed_and_no_more(pg):
 
 def test_rules_that_change_after_preparing_are_added_or_named(pg):
     sync = prepared(pg)
-    pg.source.run("ALTER TABLE t ALTER n SET DEFAULT 2, DROP CONSTRAINT t_n_check, ADD m int DEFAULT 3")
+    pg.source.run(
+        "ALTER TABLE t ALTER n SET DEFAULT 2, DROP CONSTRAINT t_n_check, ADD m int DEFAULT 3"
+    )
     assert left(pg.cutover()) == [("default", "public.t.n"), ("check", "public.t.t_n_check")]
     assert pg.target.value("INSERT INTO t DEFAULT VALUES RETURNING m") == 3
     sync.stop()
@@ -288,7 +317,9 @@ def test_the_trail_is_kept_from_the_bookmark_on(pg):
     pg.run_groups_once()
     pg.cutover("--prepare")
     for first in (0, 3000):
-        pg.source.run(f"INSERT INTO wide SELECT {first} + g, repeat('x', 900) FROM generate_series(1, 3000) g")
+        pg.source.run(
+            f"INSERT INTO wide SELECT {first} + g, repeat('x', 900) FROM generate_series(1, 3000) g"
+        )
         pg.run_groups_once()
     pg.run_groups_once()
     assert len(pg.trail_files()) > 4
@@ -299,7 +330,9 @@ def test_the_trail_is_kept_from_the_bookmark_on(pg):
 def test_a_sequence_that_may_not_be_read_is_named_with_its_grant(pg):
     pg.source.run("CREATE SEQUENCE secret")
     pg.without_privilege().replicates(TABLE)
-    assert "GRANT SELECT ON ALL SEQUENCES IN SCHEMA public" in pg.run("cutover", "--prepare", expect=1)
+    assert "GRANT SELECT ON ALL SEQUENCES IN SCHEMA public" in pg.run(
+        "cutover", "--prepare", expect=1
+    )
 
 
 def test_it_needs_a_deployment(tmp_path):

@@ -30,7 +30,7 @@ MYSQL = [
         FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE)""",
     "CREATE VIEW everyone AS SELECT id FROM parent",
     *["INSERT INTO parent (kind) VALUES ('a')"] * 10,
-    "INSERT INTO child (parent) SELECT id FROM parent ORDER BY id",
+    *[f"INSERT INTO child (parent) VALUES ({parent})" for parent in range(1, 11)],
     "DELETE FROM parent WHERE id > 8",
 ]
 
@@ -69,7 +69,12 @@ def assert_serves_an_application(run, value, *same_defaults):
         assert value(f"SELECT {column} FROM parent WHERE id = 11") == value(
             f"SELECT {column} FROM parent WHERE id = 3"
         )
-    assert value("SELECT COUNT(*) FROM parent a, parent b WHERE a.id = 3 AND b.id = 11 AND a.at <= b.at") == 1
+    assert (
+        value(
+            "SELECT COUNT(*) FROM parent a, parent b WHERE a.id = 3 AND b.id = 11 AND a.at <= b.at"
+        )
+        == 1
+    )
     for wrong in (
         "INSERT INTO child (parent) VALUES (99)",
         "INSERT INTO parent (price) VALUES (-1)",
@@ -126,7 +131,10 @@ def test_from_mysql_to_its_like(make_pair, make):
     pair = make_pair(f"{make}-{make}")
     sequence = ["CREATE SEQUENCE s NOCACHE", "DO NEXTVAL(s)"] if make == "mariadb" else []
     index = "CREATE FULLTEXT INDEX words ON parent (note)"
-    assert cut_over(pair, *MYSQL, index, *sequence) == [("ON UPDATE clause", "parent"), ("view", "everyone")]
+    assert cut_over(pair, *MYSQL, index, *sequence) == [
+        ("ON UPDATE clause", "parent"),
+        ("view", "everyone"),
+    ]
     database = pair.target.database
     assert_serves_an_application(database.run, database.value, "note", "raw", "flag")
     with pytest.raises(Exception, match="known"):

@@ -33,7 +33,9 @@ def test_two_databases_that_were_never_replicated(make_pair):
         side.run(TABLE, "CREATE ROLE reader LOGIN", "GRANT SELECT ON t TO reader")
     urls = [side.as_user("reader").url for side in (pair.source, pair.target.database)]
     assert "1 table: 1000 rows compared" in pair.run("verify", *urls)
-    pair.target.run("UPDATE t SET v = E'\\033[2J', n = NULL WHERE id = 5", "DELETE FROM t WHERE id = 6")
+    pair.target.run(
+        "UPDATE t SET v = E'\\033[2J', n = NULL WHERE id = 5", "DELETE FROM t WHERE id = 6"
+    )
     assert pair.run("verify", *urls, expect=3).splitlines() == [
         "different public.t (id)=(5): n is '5' in the source, NULL in the target;"
         " v is 'v5' in the source, '\\x1b[2J' in the target",
@@ -266,7 +268,11 @@ def test_it_follows_the_mappings(pg):
 
 
 def test_replicats_that_share_a_table_by_ranges(pg):
-    flow = Flow(pg, "CREATE TABLE t (id int PRIMARY KEY, n int)", "CREATE TABLE t (id int PRIMARY KEY, n int)")
+    flow = Flow(
+        pg,
+        "CREATE TABLE t (id int PRIMARY KEY, n int)",
+        "CREATE TABLE t (id int PRIMARY KEY, n int)",
+    )
     for number, group in enumerate(("r", "s"), 1):
         flow.write_replicat(f"MAP public.t, TARGET public.t, FILTER (@RANGE({number}, 2));", group)
     flow.apply("INSERT INTO t SELECT g, 0 FROM generate_series(1, 100) g")

@@ -76,7 +76,9 @@ def _identifier(text):
 def _gather_statistics(session, ownname, tabname=None):
     session.commit()
     for table in session.container.tables.values():
-        if table.owner == _identifier(ownname) and (not tabname or table.name == _identifier(tabname)):
+        if table.owner == _identifier(ownname) and (
+            not tabname or table.name == _identifier(tabname)
+        ):
             rows = table.read(None)
             kinds, sample = [each.type.kind for each in table.columns], rows[:: len(rows) // 99 + 1]
             pairs = [pair for row in sample for pair in zip(kinds, row[1:], strict=True)]

@@ -74,7 +74,9 @@ def _roles(session):
 def _all_object_privileges(session):
     for user in session.container.users.values():
         for privilege, subject in (each for each in user.rights if isinstance(each, tuple)):
-            owner, name = ("SYS", subject) if isinstance(subject, str) else (subject.owner, subject.name)
+            owner, name = (
+                ("SYS", subject) if isinstance(subject, str) else (subject.owner, subject.name)
+            )
             yield {"GRANTEE": user.name, "OWNER": owner, "TABLE_NAME": name, "PRIVILEGE": privilege}
 
 

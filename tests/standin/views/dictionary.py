@@ -328,7 +328,10 @@ def _index_expressions(table):
         for position, item in enumerate(index.columns, 1):
             if not isinstance(item, str):
                 row = {"INDEX_OWNER": table.owner, "INDEX_NAME": index.name}
-                yield row | {"COLUMN_EXPRESSION": index.texts[position - 1], "COLUMN_POSITION": position}
+                yield row | {
+                    "COLUMN_EXPRESSION": index.texts[position - 1],
+                    "COLUMN_POSITION": position,
+                }
 
 
 SEQUENCES = """SEQUENCE_OWNER SEQUENCE_NAME MIN_VALUE:n MAX_VALUE:n INCREMENT_BY:n CYCLE_FLAG
