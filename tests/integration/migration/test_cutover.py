@@ -25,10 +25,12 @@ CREATE INDEX by_pattern ON customers (email text_pattern_ops, kind COLLATE "C");
 CREATE TABLE orders (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, ticket int DEFAULT nextval('tickets'),
     customer int NOT NULL REFERENCES customers ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED,
-    state state NOT NULL DEFAULT 'new' CHECK (state IN ('new', 'paid')), at timestamptz DEFAULT now(),
+    state state NOT NULL DEFAULT 'new' CHECK (state IN ('new', 'paid')),
+    at timestamptz DEFAULT now(),
     total numeric(10, 2) DEFAULT -1.5 CHECK (total BETWEEN -2 AND 1000), slot int4range,
     EXCLUDE USING gist (customer WITH =, slot WITH &&));
-CREATE TABLE "audit ""log" ("it's" bigserial PRIMARY KEY, what text, ticket int DEFAULT nextval('tickets'));
+CREATE TABLE "audit ""log" ("it's" bigserial PRIMARY KEY, what text,
+    ticket int DEFAULT nextval('tickets'));
 INSERT INTO customers (email) SELECT g || '@x' FROM generate_series(1, 100) g;
 ALTER TABLE customers ADD CONSTRAINT later CHECK (id <> 1) NOT VALID"""
 
@@ -298,7 +300,8 @@ def test_what_cannot_be_carried_is_listed_and_never_run(pg):
 def test_it_follows_the_mappings_and_completes_a_bare_table(pg):
     pg.source.run(
         f"CREATE SCHEMA app; SET search_path = app; {TABLE}; CREATE INDEX ON t (n);"
-        "CREATE TABLE other (id serial PRIMARY KEY); CREATE TABLE u (id int PRIMARY KEY REFERENCES other)"
+        "CREATE TABLE other (id serial PRIMARY KEY);"
+        "CREATE TABLE u (id int PRIMARY KEY REFERENCES other)"
     )
     pg.target.run("CREATE SCHEMA copy; CREATE TABLE copy.t (id int NOT NULL, n int)")
     pg.sync_once("--schema-map", "app=copy", "--tables", "app.t,app.u")

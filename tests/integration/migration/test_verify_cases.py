@@ -230,13 +230,16 @@ def test_it_follows_the_mappings(pg):
     flow = Flow(
         pg,
         """CREATE TABLE t (id int PRIMARY KEY, name text, secret text, size int);
-           CREATE TABLE east (id int PRIMARY KEY, n int); CREATE TABLE west (LIKE east INCLUDING ALL)""",
-        """CREATE TABLE people (code int PRIMARY KEY, shout text, seen text, own text DEFAULT 'own');
+           CREATE TABLE east (id int PRIMARY KEY, n int);
+           CREATE TABLE west (LIKE east INCLUDING ALL)""",
+        """CREATE TABLE people (code int PRIMARY KEY, shout text, seen text,
+               own text DEFAULT 'own');
            CREATE TABLE sales (region text, id int, n int, PRIMARY KEY (region, id));
            CREATE TABLE history (id int, n int)""",
         tables="TABLE public.t, COLSEXCEPT (secret); TABLE public.east; TABLE public.west;",
         maps="""MAP public.t, TARGET public.people, FILTER (size > 10),
-                  COLMAP (code = id, shout = @STRUP(name), seen = @GETENV('GGHEADER', 'COMMITTIMESTAMP'));
+                  COLMAP (code = id, shout = @STRUP(name),
+                          seen = @GETENV('GGHEADER', 'COMMITTIMESTAMP'));
                 MAP public.east, TARGET public.sales, COLMAP (USEDEFAULTS, region = 'east');
                 MAP public.west, TARGET public.sales, COLMAP (USEDEFAULTS, region = 'west');
                 MAP public.west, TARGET public.history, INSERTALLRECORDS;""",
