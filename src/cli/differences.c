@@ -53,11 +53,12 @@ static json_t *row_as_json(const Subject *subject, const TableDef *shape, const 
     json_t *key = json_put_object(item, "key");
     json_t *columns = json_put_array(item, "columns");
     json_put_number(item, "copies", (int64_t)mismatch->copies);
+    bool has_both = mismatch->source != NULL && mismatch->target != NULL;
     for (size_t i = 0; i < shape->column_count; i++) {
         const Column *column = &shape->columns[i];
         if (shape->key_count > 0 ? table_def_in_key(shape, i) : value_is_known(row[i]))
             put_value(key, column->name, column, row[i], shape->key_count > 0);
-        if (mismatch->fault != ROW_DIFFERENT || !mismatch->differs[i])
+        if (!has_both || !mismatch->differs[i])
             continue;
         json_t *both = json_push_object(columns);
         json_put_text(both, "name", column->name);
@@ -89,7 +90,8 @@ static void list_row(void *context, const Subject *subject, const TableDef *shap
     row_describe(shape, mismatch->source != NULL ? mismatch->source : mismatch->target, &line);
     if (mismatch->copies > 1)
         buffer_format(&line, ", %" PRIu64 " times", mismatch->copies);
-    for (size_t i = 0; mismatch->fault == ROW_DIFFERENT && i < shape->column_count; i++) {
+    bool has_both = mismatch->source != NULL && mismatch->target != NULL;
+    for (size_t i = 0; has_both && i < shape->column_count; i++) {
         if (!mismatch->differs[i])
             continue;
         buffer_format(&line, "%s%s is ", separator, shape->columns[i].name);

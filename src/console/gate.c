@@ -104,8 +104,8 @@ bool gate_admit(const Gate *gate, const HttpRequest *request, Access needed, con
     *pass = NULL;
     if (is_from_foreign_page(request))
         return fail(error, ORIGIN_FOREIGN);
-    for (const Pass *each = gate->passes; each != NULL && each < gate->passes + gate->count;
-         each++) {
+    for (size_t i = 0; i < gate->count; i++) {
+        const Pass *each = &gate->passes[i];
         if (caller_has_sent(&each->caller, request) &&
             (*pass == NULL || each->access > (*pass)->access))
             *pass = each;

@@ -92,7 +92,7 @@ static bool add_default(Buffer *sql, const Fitting *fitting, const RuleDialect *
         return true;
     if (!is_alike)
         return add_fresh(sql, fitting, dialect, root, arena);
-    return add_tree(sql, fitting, dialect, root, NULL, arena);
+    return add_tree(sql, fitting, dialect, root, portable_add_value, arena);
 }
 
 const char *fitting_default(const Fitting *fitting, const RuleDialect *dialect, TablePlan *plan)

@@ -172,7 +172,7 @@ static bool check_many(Shape shape, Error *error)
 bool ora_target_settle(Target *target, Error *error)
 {
     OraTarget *own = ora_target(target);
-    if (own->waiting.rows == 0)
+    if (own->waiting_table == NULL || own->waiting.rows == 0)
         return true;
     own->has_changes = true;
     return ora_array_send(&own->waiting, &own->ora,
