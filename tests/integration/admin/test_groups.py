@@ -8,6 +8,7 @@ import pytest
 
 from harness.tailrace import process_state
 from harness.waiting import wait_until
+from support import KILLED
 
 
 def counts(output, name="inserts"):
@@ -110,6 +111,20 @@ def test_extseqno_and_extrba(admin):
     admin("RESTART rep")  # the move is made once
     admin.insert(12)
     assert admin.until_applied(12) == [11, 12]
+
+
+def test_a_move_outlives_a_crash(admin):
+    admin.start_extract()
+    admin.insert(1)
+    admin("ADD REPLICAT rep, EXTTRAIL aa", "START rep")
+    admin.until_applied(1)
+    admin("STOP rep")
+    admin.target.run("DELETE FROM t")
+    admin("ALTER REPLICAT rep, EXTSEQNO 0")
+    admin.deployment.run("run", "rep", expect=KILLED, TAILRACE_CRASH_AT="replicat-moved")
+    admin("START rep")
+    admin.insert(2)
+    assert admin.until_applied(2) == [1, 2]
 
 
 def test_a_replicat_begins_now_and_a_special_run_ends(admin):

@@ -119,7 +119,8 @@ def test_a_page_of_another_origin_can_do_nothing(served, pg, browser, other_orig
     served.process.until_it_says("comes from a page of another origin")
 
     browser.run(
-        "document.body.append(Object.assign(document.createElement('iframe'), {src: arguments[0]}))",
+        "const frame = document.createElement('iframe');"
+        "document.body.append(Object.assign(frame, {src: arguments[0]}))",
         served.url,
     )
     wait_until(lambda: "frame-ancestors" in str(browser.faults()), "the frame is refused")

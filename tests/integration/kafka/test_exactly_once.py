@@ -118,12 +118,12 @@ def test_a_large_staged_load_and_catch_up_go_out_in_parts(stream):
     stream.run("run", "extract", "--once")
 
     for paused, crash in [
-        ("loaded-row-published", "staged-part"),
-        ("change-applied", "catch-up-part"),
+        ("loaded-row-published", "staged-part-published"),
+        ("change-applied", "catch-up-part-published"),
     ]:
         replicat = stream.start(
             "run", "replicat", "--once",
-            TAILRACE_PAUSE_AT=paused, TAILRACE_CRASH_AT=f"{crash}-published",
+            TAILRACE_PAUSE_AT=paused, TAILRACE_CRASH_AT=crash,
         )  # fmt: skip
         replicat.until_paused()
         outlast(1.1)

@@ -132,6 +132,17 @@ def test_a_killed_receiver_keeps_exactly_what_it_acknowledged(near, far, lite, p
     assert far.contents("bb") == near.contents("aa")
 
 
+def test_a_path_that_is_killed_after_an_answer_goes_on_from_there(near, far, lite):
+    near.add_path("dp", far.port)
+    far.start_manager()
+    lite.source.run(f"INSERT INTO t VALUES (0, {NOISE.format(40000)})")
+    near.once("ext")
+    near.deployment.run("run", "dp", expect=KILLED, TAILRACE_CRASH_AT="piece-acknowledged:2")
+    assert far.contents("bb") != near.contents("aa")
+    near.once("dp")
+    assert far.contents("bb") == near.contents("aa")
+
+
 def test_memory_does_not_grow_with_a_row(near, far, lite):
     def peak_megabytes(process):
         return (

@@ -1,0 +1,11 @@
+# The program, with its own calls to the C library passing through faults.c.
+if get_option('b_sanitize') != 'none'
+  wraps = []
+  foreach name : ['open64', 'mkostemp64', 'pread64', 'pwrite64', 'fstat64', 'ftruncate64',
+                  'fdatasync', 'fsync', 'rename', 'unlink', 'mkdir', 'opendir',
+                  'calloc', 'realloc', 'strdup', 'vasprintf']
+    wraps += '-Wl,--wrap=' + name
+  endforeach
+  executable('tailrace', 'faults.c', objects: tailrace.extract_all_objects(recursive: false),
+             dependencies: core, link_args: wraps)
+endif
