@@ -21,5 +21,8 @@ int main(void)
     failed += run_oracle_assembler_tests() + run_oracle_mining_tests();
     failed += run_oracle_target_tests();
 #endif
+#if defined(WITH_MYSQL) && defined(WITH_ORACLE)
+    failed += run_fuzz_corpus_tests();
+#endif
     return failed > 0;
 }

@@ -30,6 +30,14 @@ if cmocka.found() and libpq.found()
     )
     executable('oracle-rows', 'oracle_rows.c', 'oracle_rows_main.c', dependencies: core)
   endif
+  if libmariadb.found() and odpic.found()
+    fuzz_sources = files('../fuzz/input.c', '../fuzz/languages.c', '../fuzz/mysql.c',
+                         '../fuzz/oracle.c', '../fuzz/postgres.c', '../fuzz/trail.c')
+    unit_sources += [fuzz_sources, files('test_fuzz_corpus.c')]
+    executable('fuzz', '../fuzz/main.c', fuzz_sources, 'support.c', 'oracle_rows.c',
+               'oracle_schema.c', 'test_formula_bench.c', link_args: '-fsanitize=fuzzer',
+               dependencies: [core, cmocka], build_by_default: false)
+  endif
   test('unit', executable('unit-tests', unit_sources,
     c_args: driver_flags + ['-DPROJECT_ROOT="@0@"'.format(meson.project_source_root())],
     dependencies: [core, cmocka]))

@@ -17,6 +17,7 @@ int run_base_tests(void);
 int run_debezium_tests(void);
 int run_fold_tests(void);
 int run_formula_tests(void);
+int run_fuzz_corpus_tests(void);
 int run_model_tests(void);
 int run_monitoring_tests(void);
 int run_mysql_binlog_tests(void);

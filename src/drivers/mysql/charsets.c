@@ -85,17 +85,25 @@ static const char *modern_name(const char *name, Arena *arena)
                                          : arena_text(arena, name);
 }
 
+void my_charsets_learn_default(MyCharsets *charsets, const char *collation, unsigned width)
+{
+    Facts facts = {modern_name(collation, &charsets->arena), width};
+    *map_place(&charsets->facts, facts.default_collation, charset_size(facts.default_collation)) =
+        arena_copy(&charsets->arena, &facts, sizeof(facts));
+}
+
+void my_charsets_learn_collation(MyCharsets *charsets, uint64_t number, const char *collation)
+{
+    map_put_id(&charsets->collations, number, (void *)modern_name(collation, &charsets->arena));
+}
+
 static bool read_facts(MyCharsets *charsets, Error *error)
 {
     MyRows rows = my_query(charsets->my, error,
                            "SELECT DEFAULT_COLLATE_NAME, MAXLEN"
                            " FROM information_schema.CHARACTER_SETS");
-    while (my_next(&rows)) {
-        Facts *facts = arena_new(&charsets->arena, 1, sizeof(Facts));
-        const char *name = modern_name(my_field(&rows, 0), &charsets->arena);
-        *facts = (Facts){name, (unsigned)my_number(&rows, 1)};
-        *map_place(&charsets->facts, name, charset_size(name)) = facts;
-    }
+    while (my_next(&rows))
+        my_charsets_learn_default(charsets, my_field(&rows, 0), (unsigned)my_number(&rows, 1));
     return my_finish(&rows);
 }
 
@@ -112,8 +120,7 @@ bool my_collations_read(MyCharsets *charsets, Error *error)
                                  " information_schema.COLLATION_CHARACTER_SET_APPLICABILITY"
                                : "SELECT ID, COLLATION_NAME FROM information_schema.COLLATIONS");
     while (my_next(&rows))
-        map_put_id(&charsets->collations, my_number(&rows, 0),
-                   (void *)modern_name(my_field(&rows, 1), &charsets->arena));
+        my_charsets_learn_collation(charsets, my_number(&rows, 0), my_field(&rows, 1));
     bool ok = my_finish(&rows);
     if (!ok)
         map_free(&charsets->collations);

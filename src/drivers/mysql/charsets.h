@@ -27,5 +27,9 @@ const char *my_collation_numbered(const MyCharsets *charsets, uint64_t number);
 const char *my_collation_default(const MyCharsets *charsets, const char *charset);
 unsigned my_collation_width(const MyCharsets *charsets, const char *collation); /* most bytes */
 
+/* What that reads: a collation, and one that is its character set's default. */
+void my_charsets_learn_collation(MyCharsets *charsets, uint64_t number, const char *collation);
+void my_charsets_learn_default(MyCharsets *charsets, const char *collation, unsigned width);
+
 /* Whether two collations, or character sets, are of one character set. */
 bool my_same_charset(const char *collation, const char *other);
