@@ -72,6 +72,7 @@ sources = files(
   'drivers/target.c',
   'drivers/target_memory.c',
   'mapping/binding.c',
+  'mapping/pairing.c',
   'mapping/placement.c',
   'mapping/projection.c',
   'mapping/range.c',

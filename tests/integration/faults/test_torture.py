@@ -36,23 +36,25 @@ class Torture:
         grow()
         self.directory = self.folder / "tailrace"
         self.disk = Disk(pair, self.directory)
+        self.options = ["--dir", self.directory, "--prepare-source", "--drop-columns"]
         self.servers = {"source": pair.source.server}
         self.relays = {"source": Relay(pair.source_url)}
         if pair.target.engine == "sqlite":
             pair.target = SqliteTarget(self.folder / "target.db")
         else:
-            if pair.target.engine == "oracle":
+            if route == "oracle-oracle":
                 pair.target.database.server.clone_pdb_anew("PDB1")  # or two stand-ins are one
+                self.options += ["--schema-map", f"public={pair.target.database.schema}"]
             self.servers["target"] = pair.target.database.server
             self.relays["target"] = Relay(pair.target_url)
         pair.source_url = self.relays["source"].url
         pair.target_url = self.relays.get("target", pair.target).url
-        self.options = ["--dir", self.directory, "--prepare-source", "--drop-columns"]
         self.application = Application(pair.source, random.Random(self.chance.random()))
         self.sync = None
         self.tally = Counter()
 
     def start(self):
+        self.disk.take_as_durable()  # a kill may have come between a call and its journal entry
         self.sync = self.pair.start_sync(*self.options, "--load-rate", 3000)
 
     def until_working(self):
