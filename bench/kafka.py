@@ -14,7 +14,7 @@ from pathlib import Path
 
 from confluent_kafka import TopicPartition
 
-from bench.contenders import PATIENCE
+from bench.ours import PATIENCE
 from bench.paths import Outcome, write
 from bench.workloads import digest, pgbench, pgbench_tables, settle
 from harness.debezium import Debezium
@@ -23,7 +23,7 @@ from harness.postgres import Database, Server
 from harness.tailrace import OPTIMISED_PROGRAM, Deployment, Process
 from harness.waiting import wait_until
 
-GOAL_RATE = 3
+GOAL_RATE = 5
 GOAL_MEMORY = 10
 GOAL_TAKEOVER_SECONDS = 10
 TABLES = ["pgbench_accounts", "pgbench_branches", "pgbench_history", "pgbench_tellers"]

@@ -3,7 +3,7 @@
 import statistics
 import time
 
-from bench.contenders import Tailrace
+from bench.ours import Tailrace
 from bench.workloads import digest, pgbench, pgbench_tables, settle
 from harness.postgres import Server
 
