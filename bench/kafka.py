@@ -14,7 +14,7 @@ from pathlib import Path
 
 from confluent_kafka import TopicPartition
 
-from bench.ours import PATIENCE
+from bench.measurement import PATIENCE
 from bench.paths import Outcome, write
 from bench.workloads import digest, pgbench, pgbench_tables, settle
 from harness.debezium import Debezium

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from bench.ours import PATIENCE
+from bench.measurement import PATIENCE
 from harness import mysql, postgres
 from harness.tailrace import OPTIMISED_PROGRAM, Deployment
 

@@ -104,14 +104,16 @@ bool gate_admit(const Gate *gate, const HttpRequest *request, Access needed, con
     *pass = NULL;
     if (is_from_foreign_page(request))
         return fail(error, ORIGIN_FOREIGN);
+    size_t best = gate->count;
     for (size_t i = 0; i < gate->count; i++) {
-        const Pass *each = &gate->passes[i];
-        if (caller_has_sent(&each->caller, request) &&
-            (*pass == NULL || each->access > (*pass)->access))
-            *pass = each;
+        if (caller_has_sent(&gate->passes[i].caller, request) &&
+            (best == gate->count || gate->passes[i].access > gate->passes[best].access))
+            best = i;
     }
-    if (*pass != NULL)
+    if (best < gate->count) {
+        *pass = &gate->passes[best];
         return (*pass)->access >= needed || fail(error, CALLER_ONLY_READS, (*pass)->caller.title);
+    }
     if (needed == ACCESS_CONTROL || !gate->is_on_loopback || has_pass(gate, ACCESS_READ))
         return fail(error, CALLER_UNKNOWN, needed == ACCESS_CONTROL ? "give commands" : "read");
     return names_loopback(request) || fail(error, HOST_FOREIGN);

@@ -16,7 +16,7 @@ static char peek(Cursor *in)
 {
     while (in->left > 0 && isspace((unsigned char)*in->next))
         cursor_byte(in);
-    return in->left > 0 ? *in->next : '\0';
+    return (char)(in->left > 0 ? *in->next : '\0');
 }
 
 static bool accept(Cursor *in, char sign)

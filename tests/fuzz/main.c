@@ -13,8 +13,8 @@ int take_input(const char *data, size_t size) __asm__("LLVMFuzzerTestOneInput");
 int start(int *argc __attribute__((unused)), char ***argv __attribute__((unused)))
 {
     json_start();
-#define X(name) target = text_equal(getenv("TAILRACE_FUZZ"), #name) ? fuzz_##name : target;
-    FUZZ_TARGETS(X)
+#define X(name) target = text_equal(getenv("TAILRACE_FUZZ"), #name) ? fuzz_##name : target
+    FUZZ_TARGETS(X);
 #undef X
     if (target == NULL)
         abort();

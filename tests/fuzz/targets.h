@@ -6,13 +6,19 @@
 #include "model/change.h"
 
 #define FUZZ_TARGETS(X)                                                                            \
-    X(trail)                                                                                       \
-    X(receiver)                                                                                    \
-    X(parameters) X(formula) X(expression) X(pgoutput) X(binlog) X(mysql_ddl) X(sql_redo)          \
-        X(oracle_ddl)
+    X(trail);                                                                                      \
+    X(receiver);                                                                                   \
+    X(parameters);                                                                                 \
+    X(formula);                                                                                    \
+    X(expression);                                                                                 \
+    X(pgoutput);                                                                                   \
+    X(binlog);                                                                                     \
+    X(mysql_ddl);                                                                                  \
+    X(sql_redo);                                                                                   \
+    X(oracle_ddl)
 
-#define X(name) void fuzz_##name(Cursor input);
-FUZZ_TARGETS(X)
+#define X(name) void fuzz_##name(Cursor input)
+FUZZ_TARGETS(X);
 #undef X
 
 /* Each takes a piece off, and yields a copy of just its size, for the caller to free. The first has

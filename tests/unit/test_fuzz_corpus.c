@@ -24,8 +24,8 @@ static void replay(const char *name, void (*target)(Cursor input))
 static void no_input_of_the_corpus_does_harm(void **state)
 {
     (void)state;
-#define X(name) replay(#name, fuzz_##name);
-    FUZZ_TARGETS(X)
+#define X(name) replay(#name, fuzz_##name)
+    FUZZ_TARGETS(X);
 #undef X
 }
 
