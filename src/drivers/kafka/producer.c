@@ -101,9 +101,12 @@ static bool connect_producer(KafkaProducer *producer, const KafkaUrl *url, Error
         {"acks", "all", true},
         {"delivery.report.only.error", "false", true},
 
-        /* A plain producer would have to wait for an id, and writes only what can be repeated. */
-        transactional_id != NULL ? (KafkaProperty){"transactional.id", transactional_id, true}
-                                 : (KafkaProperty){"max.in.flight", "1", true},
+        /* A broker takes any sequence number as a producer's first. If it refuses one batch, as
+         * before it leads a new topic, and takes the next, librdkafka counts both as delivered. */
+        {"max.in.flight", "1", true},
+
+        /* Without one the list ends here: that producer writes only what can be repeated. */
+        {transactional_id != NULL ? "transactional.id" : NULL, transactional_id, true},
         {NULL},
     };
     return kafka_client_open(&producer->client, url, RD_KAFKA_PRODUCER, properties, note_delivery,

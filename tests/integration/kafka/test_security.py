@@ -179,6 +179,7 @@ def test_what_cannot_get_better_is_a_stop_that_says_why(guarded, site, prefix):
         ),
         (url("TLS", {**trust, "sasl.jaas.config": f"pw-{SECRET}"}), 2, "sasl.jaas.config"),
         (url("TLS", {**trust, "acks": "1"}), 2, "its promises rest on that"),
+        (url("TLS", {**trust, "max.in.flight": "5"}), 2, "its promises rest on that"),
     ]
     site.write_groups()
     site.run("run", "extract", "--once")

@@ -122,7 +122,7 @@ def test_bad_requests_are_refused_and_harm_no_other_sender(guarded, near):
             connection.sendall(text.encode())
             return connection
 
-        assert b" 404 " in connect("GET / HTTP/1.1\r\nHost: x\r\n\r\n").recv(100)
+        assert b" 404 " in connect("GET /no HTTP/1.1\r\nHost: x\r\n\r\n").recv(100)
         connect("\0\1\2 garbage\r\n\r\n")
         for _ in range(600):
             connect("")
