@@ -1,5 +1,10 @@
 #include "base/json_transfer.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
 void transfer_optional_text(Transfer *transfer, json_t *object, const char *name, const char **text)
 {
     if (!transfer->writing)
@@ -37,8 +42,13 @@ void *transfer_list(Transfer *transfer, json_t *object, const char *name, void *
 {
     if (transfer->writing) {
         json_t *array = *count > 0 ? json_put_array(object, name) : NULL;
-        for (size_t i = 0; i < *count; i++)
-            transfer_item(transfer, json_push_object(array), (char *)items + i * size);
+
+        /* Writing stores back what it found, while other threads may be reading the item. */
+        void *copy = *count > 0 ? memory_resize(NULL, size) : NULL;
+        for (size_t i = 0; copy != NULL && i < *count; i++)
+            transfer_item(transfer, json_push_object(array),
+                          memcpy(copy, (char *)items + i * size, size));
+        free(copy);
         return items;
     }
     json_t *array = json_object_get(object, name);
