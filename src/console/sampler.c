@@ -129,7 +129,7 @@ void sampler_stop(Sampler *sampler)
 json_t *sampler_pipeline(Sampler *sampler, const char *group)
 {
     pthread_mutex_lock(&sampler->mutex);
-    json_t *pipeline = json_copy(sampler->pipeline);
+    json_t *pipeline = json_deep_copy(sampler->pipeline);
     int64_t age_ms = clock_ms() - sampler->looked_ms;
     pthread_mutex_unlock(&sampler->mutex);
 
