@@ -22,6 +22,10 @@ enum {
 
     /* Sooner than the broker forgets that a note was removed. */
     REREAD_MS = 4 * 60 * 1000,
+
+    /* A topic that is made anew may grow past our offset unseen, and we would miss its first notes.
+     * Only a mark that goes on from the last shows that it is still the same. */
+    TRUST_MS = 20 * 1000,
 };
 
 typedef struct {
@@ -38,6 +42,7 @@ typedef struct Board {
     json_t *notes; /* empty unless it `follows` the topic */
     bool follows;
     int64_t due_ms; /* when to read it anew, or to try again */
+    int64_t trusted_until_ms;
     bool has_failed;
     Error failure;
     Poster poster;
@@ -108,6 +113,12 @@ static bool know_place(Board *board, Error *error)
     return trail_place_parse(&board->place, board->trail, error);
 }
 
+static TrailMark mark_of(const Board *board)
+{
+    const json_t *json = json_object_get(board->notes, BOARD_MARK);
+    return (TrailMark){trail_position_get(json, "durable"), trail_position_get(json, "boundary")};
+}
+
 static bool take_note(void *context, const KafkaMessage *message, Error *error)
 {
     Board *board = context;
@@ -116,9 +127,18 @@ static bool take_note(void *context, const KafkaMessage *message, Error *error)
     json_t *note = message->value.size > 0
                        ? json_loadb(message->value.data, message->value.size, 0, NULL)
                        : NULL;
-    int64_t format = text_equal(name, BOARD_MARK) ? json_get_number(note, "format") : TRAIL_FORMAT;
+    bool is_mark = text_equal(name, BOARD_MARK);
+    int64_t format = is_mark ? json_get_number(note, "format") : TRAIL_FORMAT;
     bool ok = note == NULL || format == TRAIL_FORMAT ||
               fail(error, FORMAT_UNKNOWN, board->place.board_topic, format);
+    if (is_mark) {
+        bool goes_on =
+            trail_position_get(note, "durable").incarnation == mark_of(board).durable.incarnation;
+        if (!goes_on)
+            board->trusted_until_ms = 0;
+        else if (board->trusted_until_ms > 0)
+            board->trusted_until_ms = clock_ms() + TRUST_MS;
+    }
     if (json_is_object(note))
         json_object_set(board->notes, name, note);
     else
@@ -222,18 +242,32 @@ static bool settle(Board *board, bool ok, int64_t started_ms, const Error *error
     return false;
 }
 
+static void keep_up(Board *board, int64_t now)
+{
+    if (board->follows && now < board->due_ms && !take_news(board, 0))
+        drop_reader(board);
+    if (board->follows && now >= board->trusted_until_ms)
+        board->due_ms = 0;
+}
+
+static bool read_anew(Board *board, Error *error)
+{
+    bool ok = start_anew(board, error) && read_settled(board, error);
+    board->trusted_until_ms = clock_ms() + TRUST_MS;
+    return ok;
+}
+
 static bool look(Board *board, Error *error)
 {
     int64_t now = clock_ms();
-    if (board->follows && now < board->due_ms && !take_news(board, 0))
-        drop_reader(board);
+    keep_up(board, now);
     if (now < board->due_ms && board->has_failed)
         *error = board->failure;
     if (now < board->due_ms)
         return !board->has_failed;
     bool ok = know_place(board, error);
     board->place.url.patience_ms = LOOKING_PATIENCE_MS;
-    ok = ok && start_anew(board, error) && read_settled(board, error);
+    ok = ok && read_anew(board, error);
     board->place.url.patience_ms = KAFKA_PATIENCE_MS;
     return settle(board, ok, now, error);
 }
@@ -242,10 +276,9 @@ bool board_refresh(const char *trail, bool awaits_commit, Error *error)
 {
     Board *board = enter(trail);
     int64_t now = clock_ms();
-    if (board->follows && !take_news(board, 0))
-        drop_reader(board);
+    keep_up(board, now);
     bool ok = (board->follows && now < board->due_ms) ||
-              (know_place(board, error) && start_anew(board, error));
+              (know_place(board, error) && read_anew(board, error));
     if (ok && board->follows)
         ok = awaits_commit ? kafka_reader_catch_up(board->reader, take_note, board, error)
                            : read_settled(board, error) && read_past_open_transaction(board, error);
@@ -259,12 +292,6 @@ json_t *board_mark_to_json(const TrailMark *mark)
     trail_position_put(json, "durable", mark->durable);
     trail_position_put(json, "boundary", mark->boundary);
     return json;
-}
-
-static TrailMark mark_of(const Board *board)
-{
-    const json_t *json = json_object_get(board->notes, BOARD_MARK);
-    return (TrailMark){trail_position_get(json, "durable"), trail_position_get(json, "boundary")};
 }
 
 bool board_read_mark(const char *trail, TrailMark *mark, bool *found, Error *error)

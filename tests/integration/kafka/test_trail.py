@@ -2,13 +2,17 @@
 
 import json
 import re
+import signal
 import socket
+
+import pytest
 
 from harness.waiting import wait_until
 from kafka.trail_hosts import Cluster, transfers
 from support import writing
 
 GAP = "gap in the trail"
+FILLER = ("filler", None)
 
 
 def test_any_row_reaches_replicats_on_hosts_without_a_trail(make_pair, broker):
@@ -166,21 +170,45 @@ def test_what_a_topic_has_lost_is_a_gap_which_a_resync_mends(pg, broker):
     resync()
 
 
-def test_under_release_on_apply_even_the_loss_of_all_topics_loses_nothing(pg, broker):
+def post(broker, topic, notes):
+    producer = broker.producer()
+    for name, note in notes:
+        producer.produce(topic, key=name, value=note)
+    assert producer.flush(60) == 0
+
+
+@pytest.mark.parametrize("loss", ["seen", "unseen", "unseen until all is written"])
+def test_under_release_on_apply_even_the_loss_of_all_topics_loses_nothing(pg, broker, loss):
+    """Unseen, the new board has grown past the replicat's offset in the old one."""
     cluster = Cluster(pg, broker)
     first, second = (cluster.host(name).with_extract("RELEASELOG ON APPLY") for name in "ab")
     target = cluster.host("c").with_replicat()
     target.once("r")
     extract, replicat = first.start("e"), target.start("r")
     cluster.until_equal(extract, replicat)
+    post(broker, cluster.board, [FILLER] * 500)
+    cluster.fill(1)
+    cluster.until_equal(extract, replicat)
     extract.stop()
     first.once("e")
+    if loss != "seen":
+        replicat.send(signal.SIGSTOP)
     cluster.fill(50)
+    reports = {name: note for name, note in cluster.notes().items() if "r-" in name}
+    assert reports
     for topic in cluster.topic, cluster.board, cluster.state:
         broker.delete_topic(topic)
     extract = second.start("e")
-    extract.until_it_says("is rebuilt")
-    cluster.until_equal(extract, replicat)
+    extract.until_it_says("is rebuilt" if loss == "seen" else "waits to hear from")
+    if loss == "unseen until all is written":
+        post(broker, cluster.board, [(name, json.dumps(note)) for name, note in reports.items()])
+        extract.until_it_says("capturing")
+        extract.stop()
+        second.once("e")
+    if loss != "seen":
+        post(broker, cluster.board, [FILLER] * 2000)
+        replicat.send(signal.SIGCONT)
+    cluster.until_equal(replicat)
 
 
 def test_a_replication_moves_from_files_to_a_topic_by_a_resync(pg, broker):

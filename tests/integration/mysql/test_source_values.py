@@ -254,6 +254,7 @@ def test_partial_updates_of_json_give_what_the_server_has(make_pair):
         "JSON_SET(j, '$.a[1][0]', 'only')",
         "JSON_REMOVE(j, '$.nothing')",
     ]
+    pair.source.run("FLUSH BINARY LOGS")  # which leaves other tests' events behind
     expected = []
     for edit in edits:
         pair.source.run(
