@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 ROOT = Path(__file__).resolve().parent.parent
 OPTIMISED_PROGRAM = ROOT / "build" / "tailrace"
+SANITIZED_BUILD = ROOT / "build-sanitized"
 PROGRAM = Path(os.environ.get("TAILRACE_PROGRAM", OPTIMISED_PROGRAM))
 
 

@@ -13,6 +13,7 @@ from mysql_source_dialect import PortableMysqlSource
 from oracle_dialect import PortableOracleTarget
 from oracle_servers import REAL_SERVER, build_library, start_oracle
 from oracle_source_dialect import PortableOracleSource
+from parts import keep_part
 from support import EXACT_PAIRS, Pair, require_mysql, require_postgres, unavailable
 
 # The conformance suite runs for each of these. A new driver adds its pairs here.
@@ -189,7 +190,7 @@ def small_disk(tmp_path):
     subprocess.check_call([*as_root, "umount", "--lazy", path])
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     def has_other_source(item):
         return hasattr(item, "callspec") and item.callspec.params.get("engines") in OTHER_SOURCES
 
@@ -208,9 +209,13 @@ def pytest_collection_modifyitems(items):
         for mark in item.iter_markers("no_mysql_target"):
             if item.callspec.params["engines"].partition("-")[2] in mysql.MAKES:
                 item.add_marker(pytest.mark.skip(*mark.args))
+    keep_part(config, items)
 
 
 def pytest_configure():
     # So that a report is never taken for one of the program's own exit statuses.
     os.environ["ASAN_OPTIONS"] = "exitcode=99"
     os.environ["UBSAN_OPTIONS"] = "halt_on_error=1:print_stacktrace=1:exitcode=99"
+
+    # No test trusts the machine's authorities, and OpenSSL would parse them for each connection.
+    os.environ["SSL_CERT_FILE"] = os.devnull

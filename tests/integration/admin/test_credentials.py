@@ -131,6 +131,7 @@ def test_view_params_masks_passwords(offline, line, shown):
     assert offline("VIEW PARAMS g") == f"{shown or line}\nREPORT\n"
 
 
+@pytest.mark.slow
 def test_a_password_reaches_no_file_output_or_process_listing(make_shell):
     admin = make_shell(own={})
     demand_password(admin.source, admin.target.database)

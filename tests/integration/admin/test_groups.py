@@ -15,6 +15,7 @@ def counts(output, name="inserts"):
     return [int(count) for count in re.findall(rf"{name}: +(\d+)", output)]
 
 
+@pytest.mark.slow
 def test_start_stop_kill_and_restart_need_no_manager(admin):
     admin.start_extract()
     output = admin("ADD REPLICAT rep, EXTTRAIL ./dirdat/aa", "START REPLICAT rep")

@@ -130,6 +130,7 @@ def test_a_consumer_holds_its_place_until_it_is_deleted(admin):
     wait_until(lambda: oldest_file() >= places["rep"], "the rest are purged")
 
 
+@pytest.mark.slow
 def test_idle_waiting_and_stuck_look_different(admin):
     start(admin)
     until_activity(admin, admin.extract, "idle")
@@ -166,6 +167,7 @@ def test_idle_waiting_and_stuck_look_different(admin):
     until_activity(admin, "rep", "idle")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_loaded", [True, False])
 def test_a_long_index_build_is_not_stuck(pg, is_loaded):
     index = "CREATE INDEX ON t (v)"
@@ -257,6 +259,7 @@ def test_the_manager_warns_before_the_source_gives_up_its_log(make_shell):
     assert shell.until_applied(4) == [1, 2, 3, 4]
 
 
+@pytest.mark.slow
 def test_under_release_on_apply_the_warning_names_the_consumer_that_holds_the_log(make_shell):
     shell = make_shell(own={"max_slot_wal_keep_size": "64MB"})
     start(shell)

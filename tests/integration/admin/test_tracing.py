@@ -81,6 +81,7 @@ def test_a_trace_shows_records_and_sql_and_values_only_at_its_highest_level(make
     assert trace_of(shell, "rep") == trace
 
 
+@pytest.mark.slow
 def test_a_trace_is_bounded_and_ends_with_its_process(make_shell):
     shell = make_shell("postgres15-sqlite")
     start(shell)

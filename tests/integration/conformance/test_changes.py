@@ -87,6 +87,7 @@ def test_a_unique_value_is_used_again_in_one_batch(pair):
     assert pair.target.run("SELECT * FROM t") == [(2, "a")]
 
 
+@pytest.mark.slow
 def test_unique_values_are_swapped_by_thousands_of_statements(pair):
     swap = "UPDATE t SET u = -1 WHERE id = {0}; UPDATE t SET u = {0} WHERE id = {0} + 1;"
     swap += "UPDATE t SET u = {0} + 1 WHERE id = {0};"

@@ -40,6 +40,7 @@ CRASHES = [
 ]
 
 
+@pytest.mark.slow
 def test_a_crash_at_each_point_of_the_stream(pair):
     pair.source.run(TABLES)
     pair.write_groups("EXTTRAIL dirdat/aa, KILOBYTES 4")
@@ -79,6 +80,7 @@ def test_a_killed_sync_leaves_no_group_running(pair):
     pair.sync_and_compare()
 
 
+@pytest.mark.slow
 def test_a_second_copy_of_a_group_is_refused_or_fenced_off(pair):
     pair.source.run(TABLES)
     pair.sync_and_compare()
@@ -159,6 +161,7 @@ class Auditor(threading.Thread):
                 continue  # the server is restarting
 
 
+@pytest.mark.slow
 def test_random_kills_and_restarts_under_load(make_pair, engines):
     seed = int(os.environ.get("TAILRACE_TEST_SEED", "1"))
     chance = random.Random(seed)

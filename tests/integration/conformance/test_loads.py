@@ -51,6 +51,7 @@ def loaded_keys(pair, table):
     return Counter(row["after"]["id"] for row in rows)
 
 
+@pytest.mark.slow
 def test_hands_over_to_the_log_while_the_application_writes(pair):
     pair.source.run(TABLES, KEYLESS)
     pair.source.run("ALTER TABLE keyless REPLICA IDENTITY FULL")

@@ -100,6 +100,7 @@ def test_damage_is_reported_and_never_applied(pair):
 BULKY = "INSERT INTO t SELECT g, md5(g::text) FROM generate_series({}, {}) g"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("phase", ["load", "stream"])
 def test_a_full_disk_stops_the_extract_with_nothing_lost(pair, small_disk, phase):
     path, enlarge = small_disk

@@ -47,6 +47,7 @@ def listed(report):
     )
 
 
+@pytest.mark.slow
 def test_rows_are_listed_and_repaired_while_the_groups_are_stopped(pair):
     pair.source.run(TABLES)
     pair.sync_and_compare()

@@ -6,6 +6,8 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from admin.shell import files_holding
 from console.client import start_manager, start_sync
 from harness.comparison import PostgresTarget
@@ -149,6 +151,7 @@ def test_a_slow_command_stalls_nothing_and_ends_with_the_manager(make_site):
     assert files_holding(site.work, "hunter2") == []
 
 
+@pytest.mark.slow
 def test_the_groups_of_a_sync_stop_and_start_with_their_passwords(own_server, tmp_path):
     server = own_server(fsync="off")
     server.database().run("CREATE ROLE ann LOGIN SUPERUSER PASSWORD 'hunter2'")

@@ -6,6 +6,8 @@ import signal
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from console.client import promtool, start_manager
 from harness.tailrace import ROOT
 
@@ -13,6 +15,7 @@ REPLICAT = '{group="replicat",type="replicat"}'
 LOG_HELD = 'source_log_held_bytes{group="extract",type="extract"}'
 
 
+@pytest.mark.slow
 def test_an_idle_source_is_healthy_and_silence_is_not(served, pg):
     def has_long_been_idle():
         assert served.call("GET", "/health").json == {"healthy": True, "problems": []}
@@ -31,6 +34,7 @@ def test_an_idle_source_is_healthy_and_silence_is_not(served, pg):
     served.until_healthy()
 
 
+@pytest.mark.slow
 def test_it_fails_for_a_group_that_is_blocked_or_dead(served, pg):
     with closing(pg.target.database.connect(autocommit=False)) as blocker:
         blocker.cursor().execute("LOCK TABLE t")
@@ -44,6 +48,7 @@ def test_it_fails_for_a_group_that_is_blocked_or_dead(served, pg):
     served.process.stop(expect=1)
 
 
+@pytest.mark.slow
 def test_one_target_that_fails_shows_on_every_host_and_stops_no_other(make_site, lite, own_server):
     lite.source.run("CREATE TABLE t (id int PRIMARY KEY)")
     near, far = make_site("near"), make_site("far")

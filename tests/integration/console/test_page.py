@@ -15,6 +15,7 @@ MARKUP = "<img src=x onerror=alert(1)>"
 REPLICAT = "[data-group=replicat]"
 
 
+@pytest.mark.slow
 def test_it_shows_the_pipeline_and_names_and_values_as_text(pg, browser, tmp_path):
     table = f'"{MARKUP}"'
     pg.source.run(
@@ -57,6 +58,7 @@ def test_it_shows_the_pipeline_and_names_and_values_as_text(pg, browser, tmp_pat
     browser.until_shows("#verdict", "No contact")
 
 
+@pytest.mark.slow
 def test_stop_and_start_need_the_token(served, pg, browser, tmp_path):
     browser.open(served.url)
     browser.find(f"{REPLICAT} button").click()

@@ -8,10 +8,10 @@ written before a sync that failed never reaches the disk, though it can still be
 import shutil
 import struct
 
-from harness.tailrace import PROGRAM
+from harness.tailrace import SANITIZED_BUILD
 from support import unavailable
 
-FAULTY_PROGRAM = PROGRAM.parent / "tests" / "faults" / "tailrace"
+FAULTY_PROGRAM = SANITIZED_BUILD / "tests" / "faults" / "tailrace"
 HEAD = struct.Struct("=4Q")
 SECTOR = 512
 

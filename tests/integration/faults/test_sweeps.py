@@ -54,6 +54,7 @@ def is_running(pair):
     return any(str(lock.stat().st_ino) in held for lock in pair.directory.glob("dirpcs/*.lock"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["io", "halt", "memory"])
 @pytest.mark.parametrize("group", ["extract", "replicat"])
 def test_while_changes_flow(lite, group, kind):

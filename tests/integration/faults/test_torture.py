@@ -178,6 +178,7 @@ def make_torture(make_pair, small_disk):
         torture.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", EVERY_PAIR if FAULTS else SOME_PAIRS)
 def test_nothing_is_lost_or_repeated(make_torture, route):
     torture = make_torture(route)

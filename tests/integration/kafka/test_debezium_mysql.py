@@ -28,6 +28,7 @@ DIFFER = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 def test_the_messages_are_debeziums(make_stream, broker, start_debezium, mode):
     stream = make_stream(broker, "mysql")

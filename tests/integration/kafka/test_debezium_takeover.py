@@ -27,6 +27,7 @@ def ids(stream, table="t", settled=True):
     return [event["after"]["id"] for event in stream.events(table, settled=settled)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["killed", "stopped"])
 def test_the_handover_under_writes_leaves_no_gap(stream, start_debezium, ending):
     source, broker = stream.source, stream.broker

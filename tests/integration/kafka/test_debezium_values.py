@@ -22,6 +22,7 @@ def test_a_null_is_not_turned_into_the_default(stream):
     assert events[0]["schema"]["fields"][1]["fields"][1]["default"] == "d"
 
 
+@pytest.mark.slow
 def test_a_value_that_its_field_cannot_hold_stops_until_an_option_carries_it(make_pair, stream):
     source = make_pair("postgres15-sqlite", source_options="ENCODING SQL_ASCII LOCALE 'C'").source
     stream.source, stream.source_url = source, source.url

@@ -8,6 +8,8 @@ import signal
 import time
 from collections import Counter
 
+import pytest
+
 from harness.waiting import wait_until
 from kafka_streams import replayed
 from oracle.sources import JOURNAL
@@ -30,6 +32,7 @@ def assert_visible_is_consistent(stream):
     assert set(sizes.values()) <= {100}
 
 
+@pytest.mark.slow
 def test_a_crash_at_each_point_around_a_schema_change(stream):
     stream.source.run(TABLES)
     stream.write_groups("EXTTRAIL dirdat/aa, KILOBYTES 4")
@@ -86,6 +89,7 @@ def test_a_table_that_two_oracle_nodes_meet_in_flight_is_announced_once(make_str
     assert [event["after"]["ID"] for event in events] == [2, 1]
 
 
+@pytest.mark.slow
 def test_a_load_that_is_cut_off_repeats_no_row(stream):
     stream.source.run(TABLES, "CREATE TABLE chosen (id int PRIMARY KEY)")
     stream.source.run("INSERT INTO chosen SELECT generate_series(1, 3000)")
@@ -108,6 +112,7 @@ def test_a_load_that_is_cut_off_repeats_no_row(stream):
     assert len(stream.announcements()) == 3
 
 
+@pytest.mark.slow
 def test_a_large_staged_load_and_catch_up_go_out_in_parts(stream):
     stream.source.run("CREATE TABLE journal AS SELECT generate_series(-3000, -1) AS x")
     stream.write_groups("LOADOPTIONS CHUNKKILOBYTES 16, ROWSPERSECOND 1000")
@@ -141,6 +146,7 @@ def outlast(seconds):
     wait_until(lambda: time.monotonic() > end, "the time has passed")
 
 
+@pytest.mark.slow
 def test_kills_of_each_process_and_of_the_broker_under_writes(make_stream, own_broker):
     broker = own_broker()
     stream = make_stream(broker)
@@ -198,6 +204,7 @@ def copy_of(stream, name):
     return other
 
 
+@pytest.mark.slow
 def test_a_second_instance_fences_the_first_for_good(stream):
     stream.source.run(TABLES)
     stream.write_groups()
@@ -288,6 +295,7 @@ def test_the_tables_of_a_load_trail_go_out_once_through_a_kill(stream):
     assert stream.operations("t") == stream.operations("journal") == "r" * 3000
 
 
+@pytest.mark.slow
 def test_transactions_that_outlast_the_timeout(make_stream, own_broker):
     settings = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 100}
     broker = own_broker({**settings, "transaction.max.timeout.ms": 600_000})

@@ -130,6 +130,7 @@ def write(site, name, text):
     return path
 
 
+@pytest.mark.slow
 def test_each_way_of_logging_in_works(guarded, site, prefix, tmp_path):
     config = tmp_path / "client.properties"
     lines = {**guarded.trust, "sasl.username": "ann", "sasl.password": PASSWORD, "client.id": "x"}
@@ -237,6 +238,7 @@ def grant_as_refused(guarded, grants, start):
     assert grants == {}
 
 
+@pytest.mark.slow
 def test_the_acls_that_the_manual_lists_for_a_target(guarded, site, prefix):
     site.target_url = guarded.url("LOGIN", {"prefix": prefix, **guarded.trust}, "bob")
     state = f"tailrace-state.{prefix}."
@@ -253,6 +255,7 @@ def test_the_acls_that_the_manual_lists_for_a_target(guarded, site, prefix):
     assert guarded.ids(prefix) == [1]
 
 
+@pytest.mark.slow
 def test_the_acls_that_the_manual_lists_for_a_trail(guarded, site, prefix):
     config = write(site, "login", f"sasl.username=bob\nsasl.password={PASSWORD}\n")
     trail = guarded.url("LOGIN", {"config": config, **guarded.trust}, topic=prefix)

@@ -14,6 +14,7 @@ from support import unavailable
 SCRIPT = Path(__file__).parents[3] / "scripts/servers"
 
 
+@pytest.mark.slow
 def test_the_script_prints_a_url_and_cleans_up_on_a_signal(tmp_path, monkeypatch):
     if not is_installed():
         unavailable("Kafka is not installed: run scripts/test")

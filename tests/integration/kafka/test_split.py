@@ -97,6 +97,7 @@ WAYS = [("postgres15", "files"), ("sqlite", "files"), ("postgres15", "kafka")]
 each_way = pytest.mark.parametrize(("target", "trail"), WAYS)
 
 
+@pytest.mark.slow
 @each_way
 def test_none_waits_for_loads_truncates_moved_keys_or_empty_columns(make_site, target, trail):
     site = make_site(TABLE, target, trail, count=3)
@@ -150,6 +151,7 @@ def test_a_load_that_starts_over_leaves_no_row_of_the_first_attempt(make_site):
     site.pair.assert_equal()
 
 
+@pytest.mark.slow
 @each_way
 def test_they_meet_where_the_table_changes_under_their_rows(make_site, target, trail):
     site = make_site(f"{TABLE}; {LARGE}", target, trail)
@@ -460,6 +462,7 @@ def workload(seed):
     return transaction
 
 
+@pytest.mark.slow
 @each_way
 def test_the_target_ends_right_through_kills(make_site, target, trail):
     seed = int(os.environ.get("TAILRACE_TEST_SEED", 1))

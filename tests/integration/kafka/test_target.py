@@ -17,6 +17,7 @@ def marks(stream, table):
     return [event["source"]["snapshot"] for event in stream.events(table)]
 
 
+@pytest.mark.slow
 def test_a_load_and_then_each_change_unfolded(stream):
     stream.source.run(
         f"{KEYED}; CREATE TABLE u (x int); CREATE TABLE v (id int PRIMARY KEY);"
@@ -85,6 +86,7 @@ def test_the_schema_change_topic_can_be_turned_off(stream):
     assert len(stream.read(stream.history_topic)[stream.history_topic]) == 1
 
 
+@pytest.mark.slow
 def test_a_reload_is_a_truncate_and_the_rows_again(stream):
     stream.source.run(f"{KEYED}; CREATE TABLE u (x int); INSERT INTO t VALUES (1, 0), (2, 0)")
     stream.source.run("INSERT INTO u VALUES (1)")
@@ -117,6 +119,7 @@ def test_two_tables_may_not_share_a_topic_by_accident(stream):
     assert stream.operations("a_b") == "r"
 
 
+@pytest.mark.slow
 def test_a_topic_that_tables_share_is_not_truncated_for_one_of_them(stream):
     stream.source.run(f"{KEYED}; CREATE TABLE u (LIKE t INCLUDING ALL)")
     stream.source.run("INSERT INTO t VALUES (1, 0); INSERT INTO u VALUES (2, 0)")

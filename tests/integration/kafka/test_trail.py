@@ -15,6 +15,7 @@ GAP = "gap in the trail"
 FILLER = ("filler", None)
 
 
+@pytest.mark.slow
 def test_any_row_reaches_replicats_on_hosts_without_a_trail(make_pair, broker):
     pair, other = make_pair(), make_pair("postgres15-sqlite")
     cluster = Cluster(pair, broker, **{"topic.max.message.bytes": 100000})
@@ -54,6 +55,7 @@ def test_any_row_reaches_replicats_on_hosts_without_a_trail(make_pair, broker):
     assert kinds.count("header") == cluster.notes()["mark"]["durable"]["sequence"] + 1 > 3
 
 
+@pytest.mark.slow
 def test_positions_feed_back_and_a_consumer_that_is_down_holds_its_place(make_pair, broker):
     pair, other = make_pair(), make_pair()
     cluster = Cluster(pair, broker)
@@ -125,6 +127,7 @@ def test_a_load_waits_for_a_replicat_on_another_host(pg, broker):
     cluster.until_equal(extract, target.start("r"))
 
 
+@pytest.mark.slow
 def test_what_a_topic_has_lost_is_a_gap_which_a_resync_mends(pg, broker):
     cluster = Cluster(pg, broker)
     source, target = cluster.host("a").with_extract(), cluster.host("b").with_replicat()
@@ -226,6 +229,7 @@ def test_a_replication_moves_from_files_to_a_topic_by_a_resync(pg, broker):
     assert [each["host"] for each in host.consumers().values()] == [socket.gethostname()]
 
 
+@pytest.mark.slow
 def test_a_replicat_for_kafka_goes_on_from_any_host(pg, broker):
     cluster = Cluster(pg, broker)
     source = cluster.host("source").with_extract()
@@ -244,6 +248,7 @@ def test_a_replicat_for_kafka_goes_on_from_any_host(pg, broker):
     assert len(source.consumers()) == 1
 
 
+@pytest.mark.slow
 def test_an_idle_trail_moves_on_before_its_last_file_expires(pg, broker):
     cluster = Cluster(pg, broker)
     source, target = cluster.host("a").with_extract(), cluster.host("b").with_replicat()
@@ -268,6 +273,7 @@ def test_an_idle_trail_moves_on_before_its_last_file_expires(pg, broker):
     pg.assert_equal()
 
 
+@pytest.mark.slow
 def test_what_cannot_work_is_refused_by_name(pg, broker):
     cluster = Cluster(pg, broker)
     host = cluster.host("a")
@@ -315,6 +321,7 @@ def test_what_cannot_work_is_refused_by_name(pg, broker):
     assert "aborted our transaction" not in extract.stop()
 
 
+@pytest.mark.slow
 def test_a_broker_that_is_killed_or_paused_loses_and_repeats_nothing(pg, own_broker):
     broker = own_broker()
     cluster = Cluster(pg, broker)

@@ -26,6 +26,7 @@ def until_more_arrives(pair, process):
     process.until(lambda: journal_rows(pair.target) > goal, "new changes arrive")
 
 
+@pytest.mark.slow
 def test_standbys_wait_and_take_over_and_heed_no_position_of_their_own(pg, broker):
     cluster = Cluster(pg, broker)
     first = cluster.host("first").with_extract().with_replicat()
@@ -75,6 +76,7 @@ def test_standbys_wait_and_take_over_and_heed_no_position_of_their_own(pg, broke
     assert kinds.count(" load_row ") == cluster.rows
 
 
+@pytest.mark.slow
 def test_a_load_resumes_on_one_empty_host_after_another(pg, broker):
     cluster = Cluster(pg, broker, rows=30000)
     options = "LOADOPTIONS CONNECTIONS 1, CHUNKKILOBYTES 32, ROWSPERSECOND 600"
@@ -118,6 +120,7 @@ def test_random_kills_of_all_copies_under_writes(pg, broker):
     assert len(hosts[0].consumers()) == 1
 
 
+@pytest.mark.slow
 def test_a_frozen_primary_that_wakes_up_writes_nothing(pg, broker):
     cluster = Cluster(pg, broker)
     first, second = (cluster.host(name).with_extract().with_replicat() for name in "ab")
@@ -181,6 +184,7 @@ def cabled_host():
     far.close()
 
 
+@pytest.mark.slow
 def test_standbys_take_over_from_a_host_that_vanishes(cabled_host, make_pair, own_broker):
     pair = make_pair(own={"fsync": "off", "listen_addresses": "*"})
     for database in pair.source, pair.target.database:

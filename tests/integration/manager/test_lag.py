@@ -4,6 +4,8 @@ import os
 import signal
 from contextlib import closing
 
+import pytest
+
 RULES = ["AUTOSTART ER *", "LAGCRITICALSECONDS 4", "LAGREPORTSECONDS 1"]
 
 
@@ -15,6 +17,7 @@ def lagging(site, group, why):
     site.manager.until(check, f"{group} lags, as {why}")
 
 
+@pytest.mark.slow
 def test_one_of_six_targets_cannot_start(site):
     healthy = ["replicat", "second", "third", "fourth", "fifth"]
     for name in [*healthy[1:], "broken"]:

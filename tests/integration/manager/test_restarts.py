@@ -25,6 +25,7 @@ def let_a_restart_pass(site):
     site.until_state("extract", "running", other_than=pid)
 
 
+@pytest.mark.slow
 def test_the_wait_doubles_and_then_it_gives_up(site):
     site.make_replicat_fail()
     fail_by_hand(site)
@@ -41,6 +42,7 @@ def test_the_wait_doubles_and_then_it_gives_up(site):
     assert own["hint"] in site.manager.output
 
 
+@pytest.mark.slow
 def test_it_tries_again_when_the_window_has_passed(site):
     mend = site.make_replicat_fail()
     fail_by_hand(site)
@@ -73,6 +75,7 @@ def test_a_group_that_was_ended_on_purpose_stays_stopped(site, command):
     assert len(site.said("extract ended without a word")) == 1
 
 
+@pytest.mark.slow
 def test_a_run_by_hand_cancels_a_planned_restart(site):
     mend = site.make_replicat_fail()
     fail_by_hand(site)

@@ -71,6 +71,7 @@ def prepared(pair, setup=TABLE):
     return sync
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_dumped", [False, True], ids=["our tables", "pg_dump's"])
 def test_pgbench_runs_on_the_target(pg, is_dumped):
     server = pg.source.server
@@ -113,6 +114,7 @@ def test_pgbench_runs_on_the_target(pg, is_dumped):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("engines", "is_dumped"),
     [
@@ -167,6 +169,7 @@ def test_an_application_runs_on_the_target(make_pair, engines, is_dumped):
         assert pair.target.run(statement) == pair.source.run(statement)
 
 
+@pytest.mark.slow
 def test_alone_it_prepares_first_and_can_be_run_again(pg):
     """The groups are stopped, and have a backlog."""
     pg.replicates(TABLE)
@@ -183,6 +186,7 @@ def test_alone_it_prepares_first_and_can_be_run_again(pg):
     assert pg.target.value("SELECT count(*) FROM t") == 1003
 
 
+@pytest.mark.slow
 def test_it_can_be_killed_at_each_step(pg):
     pg.source.run(TABLE)
     sync = pg.start_sync()
@@ -197,6 +201,7 @@ def test_it_can_be_killed_at_each_step(pg):
     sync.stop()
 
 
+@pytest.mark.slow
 def test_it_fails_while_the_source_is_written(pg):
     sync = prepared(pg)
     with writing(pg.source, lambda: "UPDATE t SET n = n + 1 WHERE id = 1"):
@@ -212,6 +217,7 @@ def test_it_fails_while_the_source_is_written(pg):
     sync.stop()
 
 
+@pytest.mark.slow
 def test_a_last_moment_write_takes_back_what_would_stop_the_replicat(pg):
     """Its login cannot turn foreign keys off."""
     user = f"plain_{pg.target.database.name}"
@@ -239,6 +245,7 @@ def test_a_last_moment_write_takes_back_what_would_stop_the_replicat(pg):
     assert pg.target.value(f"{keys} AND convalidated") == 1
 
 
+@pytest.mark.slow
 def test_the_last_step_compares_what_has_changed_and_no_more(pg):
     sync = prepared(pg, f"{TABLE}; CREATE TABLE bag AS SELECT 1 a; CREATE TABLE still AS TABLE bag")
     pg.source.run(
@@ -259,6 +266,7 @@ def test_the_last_step_compares_what_has_changed_and_no_more(pg):
     sync.stop()
 
 
+@pytest.mark.slow
 def test_rules_that_change_after_preparing_are_added_or_named(pg):
     sync = prepared(pg)
     pg.source.run(
@@ -269,6 +277,7 @@ def test_rules_that_change_after_preparing_are_added_or_named(pg):
     sync.stop()
 
 
+@pytest.mark.slow
 def test_what_cannot_be_carried_is_listed_and_never_run(pg):
     trap = "CREATE FUNCTION trap(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT {}'"
     pg.target.run(trap.format("$1 / 0"))
@@ -312,6 +321,7 @@ def test_it_follows_the_mappings_and_completes_a_bare_table(pg):
     assert [name for (name,) in pg.target.run(relations)] == names
 
 
+@pytest.mark.slow
 def test_the_trail_is_kept_from_the_bookmark_on(pg):
     pg.source.run(f"{TABLE}; CREATE TABLE wide (id int PRIMARY KEY, v text)")
     pg.write_groups()

@@ -99,6 +99,7 @@ def in_schema(pair, schema):
     return run, lambda query: run(query)[0][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["sqlite", "mariadb", "mysql", "oracle"])
 def test_from_postgres(make_pair, target):
     pair = make_pair(f"postgres15-{target}")
@@ -117,6 +118,7 @@ def test_from_postgres(make_pair, target):
         run("INSERT INTO parent (ok, n) VALUES (0, NULL)")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", mysql.MAKES)
 def test_from_mysql_to_postgres(make_pair, source):
     pair = make_pair(f"{source}-postgres15")
@@ -130,6 +132,7 @@ def test_from_mysql_to_postgres(make_pair, source):
     assert_serves_an_application(*in_schema(pair, pair.source.name), "note", "raw::text", "flag")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", mysql.MAKES)
 def test_from_mysql_to_its_like(make_pair, make):
     pair = make_pair(f"{make}-{make}")

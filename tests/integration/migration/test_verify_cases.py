@@ -85,6 +85,7 @@ def test_like_engines_are_compared_exactly(pg, declared, right, wrong):
     pg.assert_equal()
 
 
+@pytest.mark.slow
 def test_many_chunks_and_many_differences(pg):
     sync = running(
         pg,

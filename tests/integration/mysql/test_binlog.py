@@ -34,6 +34,7 @@ def new_log_file(source):
     return source.run("FLUSH BINARY LOGS", "SHOW BINARY LOGS")[-1][0]
 
 
+@pytest.mark.slow
 def test_compressed_and_very_large_events_across_files_with_and_without_checksums(pair):
     source = pair.source
     source.run("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
@@ -97,6 +98,7 @@ def test_minimal_images_keep_what_they_leave_out(make_pair, make):
         pair.sync_and_compare()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("image", ["MINIMAL", "NOBLOB"])
 def test_a_replaced_row_loses_what_its_image_leaves_out(pair, image):
     pair.source.run(
@@ -133,6 +135,7 @@ def test_a_savepoints_name_is_compared_as_the_server_does(make_pair):
     assert RELOAD in pair.sync_and_compare()
 
 
+@pytest.mark.slow
 def test_partial_json_updates(make_pair):
     pair = make_pair("mysql-postgres15")
     pair.source.run(
@@ -239,6 +242,7 @@ def test_a_connection_that_is_cut_within_a_transaction_loses_none_of_it(pair):
     pair.until_equal(replicat)
 
 
+@pytest.mark.slow
 def test_gtids_are_kept_exactly(pair):
     """With gaps and tags, or in several domains."""
     source = pair.source
@@ -270,6 +274,7 @@ def test_gtids_are_kept_exactly(pair):
     assert pair.target.run("SELECT id FROM t ORDER BY 1") == [(5,), (2299,)]
 
 
+@pytest.mark.slow
 def test_statements_that_may_change_a_captured_table_stop_the_extract(pair, tmp_path):
     source = pair.source
     other = source.server.new_database()

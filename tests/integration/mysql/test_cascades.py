@@ -61,6 +61,7 @@ TO_EVERY_TARGET = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engines", TO_EVERY_TARGET)
 def test_each_action_reaches_tables_that_the_replicat_has_not_met_since_its_start(to, engines):
     pair = to(engines)
@@ -152,6 +153,7 @@ def churn(seed, count):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engines", ["mariadb-postgres15", "mysql-mariadb"])
 def test_cascades_during_a_load_that_is_killed_and_during_a_reload(to, engines):
     pair = to(engines)

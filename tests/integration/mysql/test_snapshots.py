@@ -31,6 +31,7 @@ KEYS = {
 }
 
 
+@pytest.mark.slow
 def test_only_the_server_compares_keys_when_a_load_resumes(make_pair, make):
     pair = make_pair(f"{make}-sqlite")
     labels = ", ".join(f"'{label}'" for label in LABELS)

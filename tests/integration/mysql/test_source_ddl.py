@@ -86,6 +86,7 @@ def test_each_row_is_read_with_the_definition_of_its_time(my):
     assert [text for (text,) in indexes if "UNIQUE" in text and "(e DESC)" in text]
 
 
+@pytest.mark.slow
 def test_what_changes_rows_unlogged_has_the_table_reloaded(my):
     changes = {
         "rounded": "MODIFY d decimal(5,1)",
@@ -140,6 +141,7 @@ def test_what_a_sessions_mode_makes_of_padding_and_labels(my):
     assert reloaded(my.sync_and_compare()) == {"padded", "merged"}
 
 
+@pytest.mark.slow
 def test_a_table_that_is_renamed_into_the_selection_joins(my):
     only = ("--tables", f"{my.source.name}.t*")
     my.source.run("CREATE TABLE t0 (id int PRIMARY KEY)")
@@ -171,6 +173,7 @@ def change_online(source, shadow, old, change, meanwhile):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tables", ["t", "*"])
 def test_an_online_schema_change_keeps_the_targets_rows(my, tables):
     only = ("--tables", f"{my.source.name}.{tables}")

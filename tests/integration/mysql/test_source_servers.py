@@ -17,6 +17,7 @@ def switch(pair, server):
     pair.source_url = pair.source.url
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", MAKES)
 def test_a_promoted_replica_goes_on_and_nothing_else_does(make_pair, own_server, make):
     pair = make_pair(f"{make}-sqlite", own={})
@@ -81,6 +82,7 @@ def test_a_promoted_replica_goes_on_and_nothing_else_does(make_pair, own_server,
     assert GAP in output and "purged" in output and "resync --all" in output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", MAKES)
 def test_preflight_names_each_fault_and_its_statements_mend_them(make_pair, make):
     wrong = {

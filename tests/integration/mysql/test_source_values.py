@@ -119,6 +119,7 @@ def by_both_paths(pair, table, columns, rows, session="SELECT 1"):
     return [found[n] for n in range(len(rows))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", MAKES)
 def test_all_types_on_a_server_in_another_time_zone(make_pair, make):
     pair = make_pair(f"{make}-postgres15")
@@ -150,6 +151,7 @@ def test_all_types_on_a_server_in_another_time_zone(make_pair, make):
     ) == [(2,)]
 
 
+@pytest.mark.slow
 def test_floats_have_the_digits_that_postgresql_prints(make_pair):
     pair = make_pair("mysql-postgres15")
     chance = random.Random(8)
@@ -175,6 +177,7 @@ def test_floats_have_the_digits_that_postgresql_prints(make_pair):
             assert ours == theirs or len(ours) < len(theirs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", MAKES)
 def test_every_character_set_reads_as_the_server_shows_it(make_pair, make):
     pair = make_pair(f"{make}-postgres15")
@@ -192,6 +195,7 @@ def test_every_character_set_reads_as_the_server_shows_it(make_pair, make):
     assert "丂" in found["in_ujis"] and "я" in found["in_koi8r"] and "😀" in found["in_utf16le"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", MAKES)
 def test_a_byte_that_is_no_character_stops_both_paths_and_names_the_row(make_pair, make):
     pair = make_pair(f"{make}-postgres15")
@@ -232,6 +236,7 @@ def test_zero_dates_and_nuls_reach_the_trail_as_they_are(make_pair, make):
     )
 
 
+@pytest.mark.slow
 def test_partial_updates_of_json_give_what_the_server_has(make_pair):
     pair = make_pair("mysql-postgres15")
     filler = "x" * 200

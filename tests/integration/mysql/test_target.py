@@ -94,6 +94,7 @@ def test_no_value_is_changed_to_fit(pair):
     assert len(flow.discards()) == len(cases) + 1
 
 
+@pytest.mark.slow
 def test_keys_that_differ_stay_different_whatever_the_default_collation(pair):
     keys = "('a'), ('A'), ('a '), ('á'), (''), (' '), ('ß'), ('ss'), ('😀'), ('😁')"
     wide = ", ".join(
@@ -180,6 +181,7 @@ def test_engines_triggers_foreign_keys_and_clocks_of_existing_tables(pair):
     assert flow.rows("log") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", MAKES)
 def test_a_server_with_other_defaults_small_packets_and_a_plain_login(make_pair, own_server, make):
     pair = make_pair("postgres15-sqlite")

@@ -33,6 +33,7 @@ def pair(make_pair, request):
     return make_pair(f"postgres15-{request.param}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("point", ["before-step:2", "after-ddl"])
 def test_a_crash_at_each_step_of_transactions_with_rows_and_ddl(pair, point):
     flow = Flow(pair, TABLES, maps=ALL + MAP_ALL)

@@ -37,6 +37,7 @@ COLUMNS = ", ".join(f"{name} {of[0]}" for name, of in TYPES.items())
 ROW = ", ".join(of[1] for of in TYPES.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engines", ["mariadb-mysql", "mysql-mariadb", "mysql-mysql"])
 def test_types_zero_dates_and_nuls_are_kept(make_pair, engines):
     pair = make_pair(engines)
@@ -148,6 +149,7 @@ def test_another_database_of_the_same_server(make_pair):
     other.drop()
 
 
+@pytest.mark.slow
 def test_the_doubles_of_a_document_keep_their_last_bit(make_pair):
     chance = random.Random(1)
     numbers = (f"{chance.random() * 10 ** chance.randint(-30, 30):.16e}" for _ in itertools.count())

@@ -299,6 +299,7 @@ def test_a_lost_directory_is_rebuilt_with_its_open_transactions(make):
     assert "resync --all" in pair.sync_once(expect=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("nodes", "seed"), [(1, SEED), (2, SEED + 1), (3, SEED + 2)])
 def test_all_traps_at_once_with_kills(make, nodes, seed):
     pair = make(nodes=nodes, traps="all", seed=seed)

@@ -30,6 +30,7 @@ def test_each_scn_is_in_exactly_one_window(make):
     assert len(pair.source.server.statements("START_LOGMNR")) - before >= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("by_rm", "node"), [(False, 1), (True, 1), (False, 2)])
 def test_a_missing_log_stops_the_extract_until_it_is_restored(make, by_rm, node):
     pair = make(nodes=node)
@@ -127,6 +128,7 @@ def test_a_passing_error_is_tried_again(make, statement, code):
     assert f"ORA-{code:05}" in catch_up(pair)
 
 
+@pytest.mark.slow
 def test_an_error_that_stays_ends_the_tries(make):
     pair = make()
     pair.source.server.fail_next("START_LOGMNR", 1343, times=99)
@@ -190,6 +192,7 @@ def test_info_names_the_logs_that_may_be_deleted(make):
     catch_up(pair)
 
 
+@pytest.mark.slow
 def test_an_error_that_stays_ends_the_tries_though_each_begins_far_back(make):
     """The windows that are mined again for an open transaction's sake are no progress."""
     pair = make()

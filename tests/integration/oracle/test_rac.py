@@ -29,6 +29,7 @@ def test_commits_come_in_the_order_of_their_scns(rac):
     assert found == [(1 + n % 2, str(n)) for n in range(1, 21)]
 
 
+@pytest.mark.slow
 def test_a_commit_waits_until_every_open_thread_has_passed_it(rac):
     start(rac)
     server = rac.source.server
@@ -123,6 +124,7 @@ def assert_one_definition_ahead_of_the_rows(pair, names):
     assert defined == names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scenario", [node_b_commits_first, both_meet_it_at_once, node_a_rolls_back]
 )

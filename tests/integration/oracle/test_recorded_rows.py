@@ -12,7 +12,7 @@ from operator import itemgetter
 
 import pytest
 
-from harness.tailrace import PROGRAM, Deployment
+from harness.tailrace import SANITIZED_BUILD, Deployment
 from logminer_output import (
     LITERAL,
     OPERATIONS,
@@ -66,7 +66,7 @@ REFUSALS = [
 
 
 def run(*transactions):
-    program = PROGRAM.parent / "tests/unit/oracle-rows"
+    program = SANITIZED_BUILD / "tests/unit/oracle-rows"
     if not program.exists():
         pytest.skip("it needs a build with unit tests and the Oracle driver")
     done = subprocess.run(

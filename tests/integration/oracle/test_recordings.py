@@ -56,6 +56,7 @@ def changes(deployment):
     ]
 
 
+@pytest.mark.slow
 def test_a_replay_gives_the_same_trail(recorded, monkeypatch):
     traps = ("late_redo", "shared_scn", "undo_xid", "cut_lobs", "log_switches", "passing_errors")
     pair = recorded(*Crowd.SETUP, nodes=2, traps=traps)

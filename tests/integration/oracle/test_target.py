@@ -296,6 +296,7 @@ def alike(make_pair):
     return pair
 
 
+@pytest.mark.slow
 def test_from_oracle_each_type_and_name_stays_as_it_is(alike):
     columns = ", ".join(f"c{i} {name}" for i, name in enumerate(OWN_TYPES))
     values = ", ".join(OWN_TYPES.values())

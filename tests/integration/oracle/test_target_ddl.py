@@ -217,6 +217,7 @@ def test_nothing_is_committed_of_a_transaction_that_the_trail_aborts(pair):
     pair.assert_equal()
 
 
+@pytest.mark.slow
 def test_more_steps_than_go_ahead_are_taken_in_their_place(pair):
     flow = started(pair)
     creation = "CREATE TABLE w{0} (n int); INSERT INTO marks VALUES ({0});"

@@ -163,6 +163,7 @@ def check_values(pair, table, ways):
     assert [value for (value,) in found] == expected, declared
 
 
+@pytest.mark.slow
 def test_each_value_is_the_same_by_load_by_stream_and_as_stored_bytes(pair):
     source = pair.source
     source.run(*(f"CREATE TABLE {t} (id NUMBER(3) PRIMARY KEY, v {d})" for t, d in TABLES.items()))
@@ -180,6 +181,7 @@ def test_each_value_is_the_same_by_load_by_stream_and_as_stored_bytes(pair):
         check_values(pair, table, 3)
 
 
+@pytest.mark.slow
 def test_a_row_without_a_key_is_found_by_each_value(pair):
     tables = {table: declared for table, declared in TABLES.items() if "LOB" not in declared}
     for table, declared in tables.items():

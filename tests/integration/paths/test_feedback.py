@@ -4,6 +4,8 @@ import re
 import shutil
 import signal
 
+import pytest
+
 from admin.shell import files_holding
 from harness.comparison import SqliteTarget
 from harness.waiting import wait_until
@@ -16,6 +18,7 @@ def consumers(site):
     return {each["name"]: each for each in site.deployment.status("ext")["consumers"]}
 
 
+@pytest.mark.slow
 def test_positions_heartbeats_and_purging_over_two_hops(near, far, make_site, lite):
     middle = make_site("middle")
     near.start_manager(PURGING)
@@ -66,6 +69,7 @@ def test_positions_heartbeats_and_purging_over_two_hops(near, far, make_site, li
     assert near.contents("aa") == middle.contents("bb")
 
 
+@pytest.mark.slow
 def test_a_lost_receivers_consumers_keep_their_places(near, far, lite, tmp_path):
     targets = {"rep": lite.target, "late": SqliteTarget(tmp_path / "late.db")}
     targets["gone"] = SqliteTarget(tmp_path / "gone.db")

@@ -16,6 +16,7 @@ from support import KILLED
 NOISE = "(SELECT string_agg(md5(i::text), '') FROM generate_series(1, {}) i)"
 
 
+@pytest.mark.slow
 def test_a_distpath_from_add_to_delete(near, far, lite):
     far.start_manager()
     far.write_replicat(lite.target_url)
@@ -228,6 +229,7 @@ def test_a_damaged_or_missing_file_stops_the_path(near, far):
     assert far.contents("bb") == near.contents("aa")
 
 
+@pytest.mark.slow
 def test_a_sender_that_was_restored_from_a_copy_is_noticed(near, far, lite):
     def restore():
         shutil.rmtree(near.directory)

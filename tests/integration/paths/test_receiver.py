@@ -57,6 +57,7 @@ def test_a_sender_writes_only_what_is_granted_to_it(guarded, near):
     assert files_holding(near.work, TOKEN) == files_holding(guarded.work, TOKEN) == []
 
 
+@pytest.mark.slow
 def test_each_frame_is_checked_wherever_the_pieces_are_cut(guarded, near):
     data = near.files("aa")[0].read_bytes()
     incarnation = near.deployment.status("ext")["trail"]["incarnation"]

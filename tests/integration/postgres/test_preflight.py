@@ -6,11 +6,14 @@ import re
 import select
 import subprocess
 
+import pytest
+
 from harness.tailrace import PROGRAM
 
 TABLE = "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)"
 
 
+@pytest.mark.slow
 def test_names_every_problem_at_once_and_its_statements_mend_them(make_pair):
     pair = make_pair(own={"wal_level": "replica", "max_replication_slots": 0, "max_wal_senders": 0})
     pair.source.run(
@@ -130,6 +133,7 @@ def test_progress_is_plain_lines_elsewhere_and_the_load_keeps_its_limits(lite):
     assert "\x1b" not in sync.stop()
 
 
+@pytest.mark.slow
 def test_an_owner_who_is_no_superuser_on_both_ends(make_pair):
     for engines in ["postgres15-postgres15", "postgres18-postgres18"]:
         pair = make_pair(engines)

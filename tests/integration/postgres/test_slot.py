@@ -131,6 +131,7 @@ def test_an_invalidated_slot_is_a_gap(make_pair):
     assert GAP in output and "was invalidated" in output
 
 
+@pytest.mark.slow
 def test_another_server_behind_the_same_address_is_a_gap(make_pair):
     pair = started(make_pair("postgres15-sqlite", own={}))
     sync = pair.start_sync()
@@ -146,6 +147,7 @@ def test_another_server_behind_the_same_address_is_a_gap(make_pair):
     assert f"{GAP}: the source is now" in sync.finish(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("overtakes", [False, True])
 def test_a_server_restored_from_a_copy_is_a_gap(make_pair, overtakes):
     pair = started(make_pair("postgres15-sqlite", own={}))
@@ -183,6 +185,7 @@ def fail_over(pair, standby):
     pair.source_url = pair.source.url
 
 
+@pytest.mark.slow
 def test_a_failover_without_the_slot_is_a_gap(make_pair, own_server):
     pair = started(make_pair("postgres15-sqlite", own={}))
     slot, standby = pair.slot, make_standby(pair.source.server, own_server)
@@ -192,6 +195,7 @@ def test_a_failover_without_the_slot_is_a_gap(make_pair, own_server):
     assert GAP in pair.sync_once(expect=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("standby_lags", [False, True])
 def test_a_failover_slot_carries_on_where_the_histories_agree(make_pair, own_server, standby_lags):
     pair = make_pair("postgres18-sqlite", own={})
@@ -302,6 +306,7 @@ def test_an_extract_that_is_held_up_keeps_its_connection(make_pair):
     assert "trying again" not in extract.finish()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engines", ["postgres15-postgres15", "postgres15-sqlite"])
 def test_a_transaction_larger_than_memory(make_pair, engines):
     # Not the sanitised program, which needs terabytes of address space.

@@ -221,6 +221,7 @@ def test_a_reader_with_an_older_snapshot_does_not_see_a_truncate(pg):
     assert reader.fetchall() == [(1,)]
 
 
+@pytest.mark.slow
 def test_lost_connections_are_retried_with_back_off(make_pair):
     pair = make_pair(own={})
     pair.replicates("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")

@@ -155,6 +155,7 @@ def give_hostile_defaults(database):
     return database.as_user(user).url
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "engines",
     [

@@ -65,6 +65,7 @@ def test_a_malformed_url_is_not_repeated(offline, url):
     assert "hunter2" not in offline.run("sync", url, "sqlite:x", expect=2)
 
 
+@pytest.mark.slow
 def test_passwords_reach_no_file_message_or_process_listing(make_pair):
     pair = make_pair(own={})
     pair.source.run(TABLE)

@@ -171,6 +171,7 @@ def test_the_examples_of_the_manual_are_valid(check):
         assert "no effect" not in check(text, name=name)
 
 
+@pytest.mark.slow
 def test_real_files_get_no_error_but_refusals(tmp_path):
     """The folder has a SOURCES.tsv, whose notes say `suspect` of the files that are not valid."""
     folder = Path(

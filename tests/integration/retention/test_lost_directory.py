@@ -130,6 +130,7 @@ def schema_changes(step):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("watched", [True, False])
 def test_tables_change_before_during_and_after_the_loss(pg, lite, watched):
     steps = range(4)
@@ -306,6 +307,7 @@ def incarnation(deployment, trail):
     return None
 
 
+@pytest.mark.slow
 def test_a_consumer_behind_a_path(pg, lite):
     pg.source.run(TABLES)
     fleet = Fleet(pg)
@@ -356,6 +358,7 @@ def test_a_consumer_behind_a_path(pg, lite):
     fleet.until_equal(far.deployment.start("run", "rep"), far.target)
 
 
+@pytest.mark.slow
 def test_losses_at_random_under_load(pg, lite):
     rng = random.Random(int(os.environ.get("TAILRACE_TEST_SEED", "1")))
     pg.source.run(TABLES, "CREATE TABLE w (id serial PRIMARY KEY, v int)")
