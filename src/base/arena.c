@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 
 enum {
     ALIGNMENT = 8,
-    SMALLEST_BLOCK = 512,
+    SMALLEST_BLOCK = 256,
     LARGEST_BLOCK = 64 * 1024,
 };
 
@@ -20,21 +21,27 @@ struct ArenaBlock {
     char bytes[];
 };
 
+static ArenaBlock *add_block(Arena *arena, size_t size)
+{
+    size_t usual = arena->size / 8 + SMALLEST_BLOCK;
+    usual = usual < LARGEST_BLOCK ? usual : LARGEST_BLOCK;
+
+    /* A large piece gets a block of its own, behind the one that still has room for small ones. */
+    bool is_apart = size > usual / 2;
+    size_t capacity = is_apart ? size : usual;
+    ArenaBlock **place = is_apart && arena->newest != NULL ? &arena->newest->older : &arena->newest;
+    ArenaBlock *block = memory_resize(NULL, sizeof(ArenaBlock) + capacity);
+    *block = (ArenaBlock){.older = *place, .capacity = capacity};
+    arena->size += capacity;
+    return *place = block;
+}
+
 static void *allocate(Arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     ArenaBlock *block = arena->newest;
-    if (block == NULL || block->capacity - block->used < size) {
-        size_t capacity = arena->size / 2 + SMALLEST_BLOCK;
-        if (capacity > LARGEST_BLOCK)
-            capacity = LARGEST_BLOCK;
-        if (capacity < size)
-            capacity = size;
-        block = memory_resize(NULL, sizeof(ArenaBlock) + capacity);
-        *block = (ArenaBlock){.older = arena->newest, .capacity = capacity};
-        arena->newest = block;
-        arena->size += capacity;
-    }
+    if (block == NULL || block->capacity - block->used < size)
+        block = add_block(arena, size);
     void *memory = block->bytes + block->used;
     block->used += size;
     return memory;
@@ -85,6 +92,14 @@ void *arena_grow(Arena *arena, void *items, size_t count, size_t size)
         return items;
     void *grown = arena_new(arena, count == 0 ? 1 : count * 2, size);
     return items != NULL ? memcpy(grown, items, count * size) : grown;
+}
+
+void *arena_new_growable(Arena *arena, size_t count, size_t size)
+{
+    size_t capacity = 1;
+    while (capacity < count)
+        capacity *= 2;
+    return count > 0 ? arena_new(arena, capacity, size) : NULL;
 }
 
 void arena_free(Arena *arena)

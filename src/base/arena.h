@@ -20,12 +20,15 @@ char *arena_slice(Arena *arena, const char *text, size_t size) __attribute__((re
 char *arena_format(Arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));
 
-/* Makes room for a zeroed item number `count` in an array that only this function has made. */
+/* Makes room for a zeroed item number `count` in an array of its own making. */
 void *arena_grow(Arena *arena, void *items, size_t count, size_t size)
     __attribute__((returns_nonnull));
 
 /* Appends a zeroed item to such an array, and yields its address. */
 #define ARENA_PUSH(arena, items, count)                                                            \
     ((items) = arena_grow(arena, items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++])
+
+/* An array of that many zeroed items, which `arena_grow` can go on with; NULL for none. */
+void *arena_new_growable(Arena *arena, size_t count, size_t size);
 
 void arena_free(Arena *arena);

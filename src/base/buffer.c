@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,9 +28,8 @@ void buffer_add_sized(Buffer *buffer, const void *data, size_t size)
 
 void buffer_add_big_endian(Buffer *buffer, uint64_t number, size_t width)
 {
-    char *room = buffer_reserve(buffer, width);
-    for (size_t i = 0; i < width; i++)
-        room[i] = (char)(number >> (8 * (width - 1 - i)));
+    uint64_t bytes = htobe64(number << (8 * (sizeof(bytes) - width)));
+    memcpy(buffer_reserve(buffer, sizeof(bytes)), &bytes, sizeof(bytes));
     buffer->size += width;
 }
 

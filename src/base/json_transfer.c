@@ -52,10 +52,8 @@ void *transfer_list(Transfer *transfer, json_t *object, const char *name, void *
         return items;
     }
     json_t *array = json_object_get(object, name);
-    items = NULL;
-    for (*count = 0; *count < json_array_size(array); ++*count) {
-        items = arena_grow(transfer->arena, items, *count, size);
+    items = arena_new_growable(transfer->arena, json_array_size(array), size);
+    for (*count = 0; *count < json_array_size(array); ++*count)
         transfer_item(transfer, json_array_get(array, *count), (char *)items + *count * size);
-    }
     return items;
 }

@@ -69,7 +69,7 @@ void run_note_indexing(Run *run, bool is_indexing)
 {
     run->status.is_indexing = is_indexing;
     run->status.moved_us = clock_wall_us();
-    status_write(&run->status, run->group);
+    status_write_state(&run->status, run->group);
     reporter_refresh(&run->reporter, run->group, &run->status);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 
 enum {
@@ -54,24 +55,36 @@ void stats_free(Stats *stats)
     *stats = (Stats){0};
 }
 
-json_t *stats_to_json(const Stats *stats)
+/* One table at a time: as one tree, the counts of many would take a kilobyte each. */
+static void stats_to_text(const Stats *stats, Buffer *out)
 {
     static const uint64_t nothing[TALLY_COUNT];
     char time[CLOCK_TEXT_SIZE];
-    json_t *json = json_object();
-    json_put_number(json, "format", STATS_FORMAT);
-    json_put_text(json, "since", clock_format(stats->since_us, time));
-    json_t *tables = json_put_array(json, "tables");
+    const char *separator = "";
+    buffer_format(out, "{\"format\":%d,\"since\":\"%s\",\"tables\":[", STATS_FORMAT,
+                  clock_format(stats->since_us, time));
     for (size_t i = 0; i < stats->count; i++) {
         const TableStats *table = stats->tables[i];
         if (memcmp(table->settled, nothing, sizeof(nothing)) == 0)
             continue;
-        json_t *counts = json_push_object(tables);
+        json_t *counts = json_object();
         json_put_text(counts, "source", table->source);
         json_put_text(counts, "target", table->target);
         for (size_t tally = 0; tally < TALLY_COUNT; tally++)
             json_put_number(counts, tally_names[tally], (int64_t)table->settled[tally]);
+        buffer_add_text(out, separator);
+        json_move_to_buffer(counts, out);
+        separator = ",";
     }
+    buffer_add_text(out, "]}");
+}
+
+json_t *stats_to_json(const Stats *stats)
+{
+    Buffer text = {0};
+    stats_to_text(stats, &text);
+    json_t *json = json_loadb(text.data, text.size, 0, NULL);
+    buffer_free(&text);
     return json;
 }
 
@@ -82,7 +95,10 @@ json_t *stats_read(const Group *group)
 
 void stats_write(Stats *stats, const Group *group)
 {
-    json_write_report(group->stats_path, stats_to_json(stats));
+    Buffer text = {0};
+    stats_to_text(stats, &text);
+    file_replace(group->stats_path, &text, FILE_VOLATILE, &(Error){0});
+    buffer_free(&text);
     stats->records_written = stats->records;
 }
 

@@ -149,13 +149,18 @@ static void write_report(GroupStatus *status, const Group *group)
     json_write_report(group->status_path, json);
 }
 
+void status_write_state(GroupStatus *status, const Group *group)
+{
+    status->updated_us = clock_wall_us();
+    write_report(status, group);
+}
+
 void status_write(GroupStatus *status, const Group *group)
 {
     int64_t started = clock_ms();
     if (status->stats.records != status->stats.records_written)
         stats_write(&status->stats, group);
-    status->updated_us = clock_wall_us();
-    write_report(status, group);
+    status_write_state(status, group);
 
     /* With very many tables, it is done less often. */
     int64_t rest = (clock_ms() - started) * COST_FACTOR;

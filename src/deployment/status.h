@@ -56,6 +56,9 @@ void status_free(GroupStatus *status);
 
 void status_write(GroupStatus *status, const Group *group);
 
+/* Without the counts of each table, which cost too much to be written once for every table. */
+void status_write_state(GroupStatus *status, const Group *group);
+
 /* Writes it unless that was done a moment ago. A new position waits less long than the counts of
  * each table, and does not change the time of the report. */
 void status_refresh(GroupStatus *status, const Group *group);

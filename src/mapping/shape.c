@@ -252,6 +252,18 @@ Projection *projection_as_it_is(const TableRule *rule, const TableDef *source, E
     return shape_finish(projection, true, error);
 }
 
+/* Most tables come out as they are, and an extract may have very many. */
+static Projection *borrow_if_unchanged(Projection *projection)
+{
+    if (projection == NULL || projection->shaped != projection->source)
+        return projection;
+    TableDef *own = projection->own;
+    arena_free(&own->arena);
+    own->columns = projection->source->columns;
+    own->key = projection->source->key;
+    return projection;
+}
+
 Projection *projection_for_trail(const TableRule *rule, const TableDef *source, Error *error)
 {
     Projection *projection = shape_start(rule, source);
@@ -277,5 +289,5 @@ Projection *projection_for_trail(const TableRule *rule, const TableDef *source, 
     ok = ok && shape_key_by_names(projection, error) &&
          (lost == NULL || fail(error, KEY_COLUMN_LEFT_OUT, PLACE_ARGUMENTS(rule->place), lost->name,
                                source->label));
-    return shape_finish(projection, ok, error);
+    return borrow_if_unchanged(shape_finish(projection, ok, error));
 }

@@ -255,7 +255,7 @@ static bool read_all(PgCatalog *types, const PgQuestion *question, const char *o
     return ok;
 }
 
-bool pg_describe_from(PgCatalog *catalog, const TableDefList *tables, Error *error)
+static bool describe_slice(PgCatalog *catalog, const TableDefList *tables, Error *error)
 {
     Buffer array = {0};
     Map by_oid = {0};
@@ -268,6 +268,21 @@ bool pg_describe_from(PgCatalog *catalog, const TableDefList *tables, Error *err
               read_all(catalog, &pg_constraints_question, oids, &by_oid, read_constraint, error);
     buffer_free(&array);
     map_free(&by_oid);
+    return ok;
+}
+
+/* In slices, since libpq holds each answer whole. */
+bool pg_describe_from(PgCatalog *catalog, const TableDefList *tables, Error *error)
+{
+    enum {
+        SLICE_TABLES = 500,
+    };
+    bool ok = true;
+    for (size_t done = 0; ok && done < tables->count; done += SLICE_TABLES) {
+        size_t left = tables->count - done;
+        TableDefList slice = {tables->items + done, left < SLICE_TABLES ? left : SLICE_TABLES};
+        ok = describe_slice(catalog, &slice, error);
+    }
     return ok;
 }
 
