@@ -184,7 +184,7 @@ def write_backlog(source: Database, size: Size) -> None:
     source.run("CHECKPOINT")  # so that all of it is flushed
 
 
-def new_source(server: Server, scale: int) -> Database:
+def pgbench_source(server: Server, scale: int) -> Database:
     source = server.new_database()
     source.run(f"ALTER DATABASE {source.name} SET synchronous_commit = off")
     pgbench_tables(scale)(source)
@@ -192,7 +192,7 @@ def new_source(server: Server, scale: int) -> Database:
 
 
 def race(server: Server, broker: Broker, size: Size, is_load: bool, turn: int) -> dict[str, Result]:
-    source = new_source(server, size.load_scale if is_load else size.backlog_scale)
+    source = pgbench_source(server, size.load_scale if is_load else size.backlog_scale)
     with tempfile.TemporaryDirectory(prefix="tailrace-bench-") as work:
         both: list[Ours | Theirs] = [kind(Path(work), source, broker) for kind in (Ours, Theirs)]
         for contender in both:
@@ -249,7 +249,7 @@ def beside_debezium(is_load: bool, servers: Servers, runs: int, size: Size) -> O
 
 def through_trails(servers: Servers, broker: Broker, size: Size, turn: int) -> dict[str, float]:
     """The extract runs to the end and then the replicat, so that each has the machine."""
-    source = new_source(servers[0], size.backlog_scale)
+    source = pgbench_source(servers[0], size.backlog_scale)
     trails = {"files": "aa", "kafka": broker.url(f"trail_{source.name}")}
     targets = {kind: servers[1].new_database() for kind in trails}
     figures = {}

@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import Any, TypeVar
 
 from harness import kafka, mysql
+from harness.cache import cache_directory
 from harness.postgres import Database, Settings
 from harness.waiting import wait_until
 
@@ -73,7 +74,7 @@ class Debezium:
         path = self.home / "debezium.properties"
         lines = (f"{name}={value}\n" for name, value in self.settings.items())
         path.write_text("".join(lines).replace("\\", "\\\\"))
-        classes = f"{kafka.class_path('debezium')}:{kafka.cache()}/debezium/classes"
+        classes = f"{kafka.class_path('debezium')}:{cache_directory()}/debezium/classes"
         options = ["-XX:-UsePerfData", "-Duser.timezone=UTC", f"-Djava.io.tmpdir={self.home}"]
         command = ["java", *options, *self.jvm_options, "-cp", classes, "DebeziumRunner", str(path)]
         with (self.home / "log").open("wb") as log:

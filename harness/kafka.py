@@ -1,7 +1,6 @@
 """Throwaway Kafka brokers (KRaft, one node), and what is in them as another client sees it."""
 
 import base64
-import os
 import re
 import shutil
 import signal
@@ -29,6 +28,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
 from harness import kafka_requests
+from harness.cache import cache_directory
 from harness.postgres import Settings, free_port
 from harness.waiting import wait_until
 
@@ -59,19 +59,13 @@ FRUGAL_JVM = ["-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel
 FULL_SPEED_JVM = ["-Xms1g", "-Xmx1g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"]  # as Kafka ships
 
 
-def cache() -> Path:
-    """As scripts/setup has it."""
-    usual = "/var/cache/tailrace" if os.geteuid() == 0 else Path.home() / ".cache/tailrace"
-    return Path(os.environ.get("TAILRACE_CACHE", usual))
-
-
 def is_installed(name: str = "kafka") -> bool:
-    return (cache() / name / "installed.xml").exists()
+    return (cache_directory() / name / "installed.xml").exists()
 
 
 def class_path(name: str = "kafka") -> str:
     """In one order, which an archive of classes needs."""
-    return ":".join(sorted(map(str, (cache() / name / "jars").glob("*.jar"))))
+    return ":".join(sorted(map(str, (cache_directory() / name / "jars").glob("*.jar"))))
 
 
 def new_id() -> str:
@@ -117,7 +111,7 @@ class Broker:
         self.port = self.ports["PLAINTEXT"]
         self.format_options = format_options
         self.launcher = launcher
-        shared_classes = f"-XX:SharedArchiveFile={cache()}/kafka/classes.jsa"
+        shared_classes = f"-XX:SharedArchiveFile={cache_directory()}/kafka/classes.jsa"
         self.jvm_options = FULL_SPEED_JVM if full_speed else [*FRUGAL_JVM, shared_classes]
         self.home = Path(tempfile.mkdtemp(prefix="tailrace-kafka-"))
         self.data = self.home / "data"
@@ -168,7 +162,9 @@ class Broker:
         if self.format_options:
             self.format()
             return self.start()
-        shutil.copytree(cache() / "kafka/formatted", self.data)  # saves the start of a JVM
+        shutil.copytree(
+            cache_directory() / "kafka/formatted", self.data
+        )  # saves the start of a JVM
         meta = self.data / "meta.properties"
         meta.write_text(re.sub("cluster.id=.*", f"cluster.id={new_id()}", meta.read_text()))
         return self.start()
@@ -350,8 +346,11 @@ def prepare() -> None:
     try:
         broker.jvm_options = FRUGAL_JVM
         broker.format()
-        shutil.copytree(broker.data, cache() / "kafka/formatted")
-        broker.jvm_options = [*FRUGAL_JVM, f"-XX:ArchiveClassesAtExit={cache()}/kafka/classes.jsa"]
+        shutil.copytree(broker.data, cache_directory() / "kafka/formatted")
+        broker.jvm_options = [
+            *FRUGAL_JVM,
+            f"-XX:ArchiveClassesAtExit={cache_directory()}/kafka/classes.jsa",
+        ]
         broker.start()
         broker.create_topic("first")
         producer = broker.producer({"transactional.id": "first"})

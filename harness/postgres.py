@@ -14,6 +14,8 @@ from typing import Any
 
 import psycopg2
 
+from harness.cache import cache_directory
+
 DEBIAN_VERSION = 15
 SERVER_USER = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
 
@@ -28,7 +30,7 @@ Settings = Mapping[str, object]
 
 def find_programs(version: int) -> Path | None:
     """Where scripts/setup puts this version's programs, if it has."""
-    cache = os.environ.get("TAILRACE_CACHE", "/nonexistent")
+    cache = cache_directory()
     places = [f"/usr/lib/postgresql/{version}/bin", f"{cache}/postgresql-{version}/bin"]
     return next((Path(place) for place in places if Path(place, "initdb").exists()), None)
 

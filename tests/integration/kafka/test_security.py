@@ -10,7 +10,8 @@ from urllib.parse import quote, unquote, urlencode
 
 import pytest
 
-from harness.kafka import cache, is_installed, running_broker
+from harness.cache import cache_directory
+from harness.kafka import is_installed, running_broker
 from support import unavailable
 
 PASSWORD = "pass-7f3a@/&word"
@@ -199,7 +200,7 @@ def test_scram_needs_a_later_librdkafka_and_the_error_says_so(guarded, site, pre
     site.target_url = guarded.url("LOGIN", options, "ann", SCRAM_PASSWORD)
     assert "before 2.6.1 its SCRAM fails against Kafka 4" in site.sync_once(expect=1)
 
-    later = cache() / "librdkafka/lib"
+    later = cache_directory() / "librdkafka/lib"
     if not later.exists():
         unavailable("a later librdkafka comes from conda-forge, and is not installed")
     site.sync_once(LD_LIBRARY_PATH=str(later))
