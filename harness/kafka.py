@@ -162,9 +162,8 @@ class Broker:
         if self.format_options:
             self.format()
             return self.start()
-        shutil.copytree(
-            cache_directory() / "kafka/formatted", self.data
-        )  # saves the start of a JVM
+        # This saves the start of a JVM.
+        shutil.copytree(cache_directory() / "kafka/formatted", self.data)
         meta = self.data / "meta.properties"
         meta.write_text(re.sub("cluster.id=.*", f"cluster.id={new_id()}", meta.read_text()))
         return self.start()
