@@ -110,3 +110,10 @@ bool my_read_instance(My *my, Buffer *instance, Error *error);
 void my_add_name(Buffer *sql, const char *name);
 void my_add_table_name(Buffer *sql, TableName name);
 void my_add_string(Buffer *sql, const char *data, size_t size);
+
+/* `name`, as a text of its own. */
+const char *my_quoted(Arena *arena, const char *name);
+
+/* The server has escapes in its strings, and standard SQL has none. These go between the two. */
+void my_add_without_escapes(Buffer *out, const char *sql);
+void my_add_with_escapes(Buffer *out, const char *sql);

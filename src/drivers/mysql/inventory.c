@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "drivers/mysql/faults.h"
 #include "drivers/mysql/source_state.h"
-#include "drivers/mysql/target_catalog.h"
 
 #define CODE_NEEDS_PRIVILEGE "1227"
 

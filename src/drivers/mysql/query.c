@@ -11,6 +11,15 @@ void my_add_name(Buffer *sql, const char *name)
     buffer_add_quoted(sql, name, '`');
 }
 
+const char *my_quoted(Arena *arena, const char *name)
+{
+    Buffer text = {0};
+    my_add_name(&text, name);
+    const char *kept = arena_text(arena, buffer_text(&text));
+    buffer_free(&text);
+    return kept;
+}
+
 void my_add_table_name(Buffer *sql, TableName name)
 {
     if (name.schema != NULL && name.schema[0] != '\0') {
@@ -33,6 +42,51 @@ void my_add_string(Buffer *sql, const char *data, size_t size)
         buffer_add_char(sql, data[i]);
     }
     buffer_add_char(sql, '\'');
+}
+
+static char unescaped(char letter)
+{
+    static const char letters[] = "nrtZ0";
+    const char *known = strchr(letters, letter);
+    if (known == NULL)
+        return letter;
+    return "\n\r\t\032"[known - letters];
+}
+
+void my_add_without_escapes(Buffer *out, const char *sql)
+{
+    char quote = '\0';
+    for (; *sql != '\0'; sql++) {
+        if (quote == '\'' && *sql == '\\' && sql[1] != '\0') {
+            sql++;
+            if (*sql == '\'')
+                buffer_add_char(out, '\'');
+            if (*sql == '0')
+                buffer_add_text(out, "\\0"); /* no text of a statement can have that byte */
+            else
+                buffer_add_char(out, unescaped(*sql));
+            continue;
+        }
+        if (*sql == quote)
+            quote = '\0';
+        else if (quote == '\0' && strchr("'`\"", *sql) != NULL)
+            quote = *sql;
+        buffer_add_char(out, *sql);
+    }
+}
+
+void my_add_with_escapes(Buffer *out, const char *sql)
+{
+    char quote = '\0';
+    for (; *sql != '\0'; sql++) {
+        if (*sql == quote)
+            quote = '\0';
+        else if (quote == '\0' && strchr("'`\"", *sql) != NULL)
+            quote = *sql;
+        if (quote == '\'' && *sql == '\\')
+            buffer_add_char(out, '\\');
+        buffer_add_char(out, *sql);
+    }
 }
 
 static void fill_in(Buffer *out, const char *sql, const char *const *arguments)

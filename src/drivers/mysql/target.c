@@ -45,15 +45,6 @@ const char *my_target_sql(MyTarget *target, const char *format, ...)
     return buffer_text(&target->sql);
 }
 
-const char *my_quoted(Arena *arena, const char *name)
-{
-    Buffer text = {0};
-    my_add_name(&text, name);
-    const char *kept = arena_text(arena, buffer_text(&text));
-    buffer_free(&text);
-    return kept;
-}
-
 static void close_target(Target *base)
 {
     MyTarget *target = my_target(base);

@@ -70,51 +70,6 @@ bool my_target_find_names(Target *base, TableName wanted, NameList *found, Error
     return my_finish(&rows);
 }
 
-static char unescaped(char letter)
-{
-    static const char letters[] = "nrtZ0";
-    const char *known = strchr(letters, letter);
-    if (known == NULL)
-        return letter;
-    return "\n\r\t\032"[known - letters];
-}
-
-void my_add_without_escapes(Buffer *out, const char *sql)
-{
-    char quote = '\0';
-    for (; *sql != '\0'; sql++) {
-        if (quote == '\'' && *sql == '\\' && sql[1] != '\0') {
-            sql++;
-            if (*sql == '\'')
-                buffer_add_char(out, '\'');
-            if (*sql == '0')
-                buffer_add_text(out, "\\0"); /* no text of a statement can have that byte */
-            else
-                buffer_add_char(out, unescaped(*sql));
-            continue;
-        }
-        if (*sql == quote)
-            quote = '\0';
-        else if (quote == '\0' && strchr("'`\"", *sql) != NULL)
-            quote = *sql;
-        buffer_add_char(out, *sql);
-    }
-}
-
-void my_add_with_escapes(Buffer *out, const char *sql)
-{
-    char quote = '\0';
-    for (; *sql != '\0'; sql++) {
-        if (*sql == quote)
-            quote = '\0';
-        else if (quote == '\0' && strchr("'`\"", *sql) != NULL)
-            quote = *sql;
-        if (quote == '\'' && *sql == '\\')
-            buffer_add_char(out, '\\');
-        buffer_add_char(out, *sql);
-    }
-}
-
 static Type read_type(const char *printed, Arena *arena)
 {
     Buffer name = {0};

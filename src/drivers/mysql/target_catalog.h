@@ -11,8 +11,3 @@ TableDef *my_target_describe(Target *target, TableName name, Error *error);
 const Column *my_target_column_named(const TableDef *existing, const char *name);
 
 bool my_target_has_collation(MyTarget *target, const char *collation, bool *has, Error *error);
-
-/* The server has escapes in its strings, and a plan is in standard SQL. These go between the two.
- */
-void my_add_without_escapes(Buffer *out, const char *sql);
-void my_add_with_escapes(Buffer *out, const char *sql);

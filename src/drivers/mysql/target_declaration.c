@@ -1,7 +1,6 @@
 #include "drivers/mysql/target_declaration.h"
 
 #include "base/text.h"
-#include "drivers/mysql/target_catalog.h"
 
 /* A word ends at a blank, comma or line's end that is outside quotes and brackets. */
 static size_t word_size(const char *text)

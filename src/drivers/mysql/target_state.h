@@ -86,8 +86,6 @@ static inline MyTarget *my_target(Target *target)
 const char *my_target_sql(MyTarget *target, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-const char *my_quoted(Arena *arena, const char *name);
-
 /* Fails rather than let DDL commit changes. */
 bool my_target_execute(Target *target, const char *statement, Error *error);
 bool my_target_drop_table(Target *target, TableName name, Error *error);
