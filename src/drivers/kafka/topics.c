@@ -180,8 +180,8 @@ bool kafka_topic_read_settings(KafkaClient *client, const char *topic, json_t *s
     return ok;
 }
 
-bool kafka_topic_check(KafkaClient *client, const char *topic, const KafkaProperty *settings,
-                       Error *error)
+static bool check_fixed_settings(KafkaClient *client, const char *topic,
+                                 const KafkaProperty *settings, Error *error)
 {
     json_t *found = json_object();
     bool ok = kafka_topic_read_settings(client, topic, found, error);
@@ -213,7 +213,7 @@ bool kafka_topic_ensure(KafkaClient *client, const char *topic, const KafkaPrope
     snprintf(count, sizeof(count), "%d", inquiry.partitions);
     return (inquiry.partitions == 1 ||
             fail(error, KAFKA_TOPIC_UNFIT, topic, "partitions", count, "1")) &&
-           kafka_topic_check(client, topic, settings, error);
+           check_fixed_settings(client, topic, settings, error);
 }
 
 static rd_kafka_resp_err_t ask_for_offsets(KafkaClient *client, int timeout_ms, void *context)

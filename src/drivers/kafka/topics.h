@@ -16,10 +16,6 @@ bool kafka_topic_ensure(KafkaClient *client, const char *topic, const KafkaPrope
 bool kafka_topic_read_settings(KafkaClient *client, const char *topic, json_t *settings,
                                Error *error);
 
-/* Fails unless a topic that exists has the fixed ones. */
-bool kafka_topic_check(KafkaClient *client, const char *topic, const KafkaProperty *settings,
-                       Error *error);
-
 /* Those of aborted transactions count. The topic need not exist. */
 bool kafka_topic_has_messages(KafkaClient *client, const char *topic, bool *found, Error *error);
 

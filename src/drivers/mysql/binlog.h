@@ -132,8 +132,3 @@ typedef struct {
 
 BinlogRowsKind binlog_rows_kind(unsigned type);
 bool binlog_parse_rows(const BinlogEvent *event, BinlogRows *rows);
-
-static inline bool binlog_bit(const unsigned char *bits, size_t index)
-{
-    return (bits[index / 8] >> index % 8 & 1) != 0;
-}

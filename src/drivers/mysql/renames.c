@@ -13,7 +13,6 @@ typedef struct {
     MyTracker *tracker;
     Move *items;
     size_t count;
-    const char *position;
     Arena arena;
 } Moves;
 
@@ -147,7 +146,7 @@ static void finish_move(const Moves *moves, Move *move)
 void my_follow_renamings(MyTracker *tracker, const MyRenaming *renamings, size_t count,
                          const char *position)
 {
-    Moves moves = {tracker, .position = position};
+    Moves moves = {tracker};
     for (size_t i = 0; i < count; i++)
         add_renaming(&moves, renamings[i]);
     Move *end = moves.items + moves.count;

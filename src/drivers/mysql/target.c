@@ -133,7 +133,8 @@ static bool run_planned(MyTarget *target, const char *statement, Error *error)
            my_target_settle(&target->base, error);
 }
 
-bool my_target_execute(Target *base, const char *statement, Error *error)
+/* Fails rather than let DDL commit changes. */
+static bool execute(Target *base, const char *statement, Error *error)
 {
     MyTarget *target = my_target(base);
     if (!my_target_settle(base, error))
@@ -155,7 +156,7 @@ bool my_target_drop_table(Target *base, TableName name, Error *error)
     Buffer sql = {0};
     buffer_add_text(&sql, "DROP TABLE ");
     my_add_name(&sql, name.name);
-    bool ok = my_target_execute(base, buffer_text(&sql), error);
+    bool ok = execute(base, buffer_text(&sql), error);
     buffer_free(&sql);
     return ok;
 }
@@ -203,7 +204,7 @@ const TargetDriver my_target_driver = {
     .settle = my_target_settle,
     .freeze = my_target_freeze,
     .plan_parts = my_target_plan_parts,
-    .execute = my_target_execute,
+    .execute = execute,
     .drop_table = my_target_drop_table,
     .begin_trial = begin_trial,
     .end_trial = end_trial,

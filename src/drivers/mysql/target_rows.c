@@ -13,7 +13,8 @@ enum {
     FIRST_MYSQL_WITH_ROW_ALIAS = 80019,
 };
 
-size_t my_estimate_row(const TargetTable *table, const Value *row)
+/* At least as much as a statement needs for the row's values, but for a few bytes a column. */
+static size_t estimate_row(const TargetTable *table, const Value *row)
 {
     size_t size = 0;
     for (size_t i = 0; i < table->source->column_count; i++)
@@ -41,7 +42,7 @@ bool my_target_load(Target *base, TargetTable *bound, const Value *row, Error *e
     MyTarget *target = my_target(base);
     const MyBoundTable *table = (const MyBoundTable *)bound;
     Buffer *sql = &target->waiting_sql;
-    size_t size = my_estimate_row(bound, row);
+    size_t size = estimate_row(bound, row);
     if (target->inserting == bound && my_queue_has_room(target, size)) {
         buffer_add_char(sql, ',');
     } else {
@@ -141,8 +142,7 @@ bool my_target_update_one(Target *base, TargetTable *bound, const Value *before,
     MyTarget *target = my_target(base);
     const MyBoundTable *table = (const MyBoundTable *)bound;
     Buffer *sql = &target->waiting_sql;
-    if (!my_queue_begin(target, my_estimate_row(bound, before) + my_estimate_row(bound, after),
-                        error))
+    if (!my_queue_begin(target, estimate_row(bound, before) + estimate_row(bound, after), error))
         return false;
     buffer_format(sql, "UPDATE %s SET ", bound->label);
     return add_assignments(sql, table, before, after, error)
@@ -210,7 +210,7 @@ bool my_target_remove(Target *base, TargetTable *bound, RowSet rows, Error *erro
     for (size_t at = 0, end = 0; at < rows.count; at = end) {
         while (end < rows.count && rows.rows[end] == rows.rows[at])
             end++;
-        if (!my_queue_begin(target, 2 * my_estimate_row(bound, rows.rows[at]), error))
+        if (!my_queue_begin(target, 2 * estimate_row(bound, rows.rows[at]), error))
             return false;
         buffer_format(&target->waiting_sql, "DELETE FROM %s", bound->label);
         if (!end_with_row(target, table, CHANGE_DELETE, rows.rows[at], end - at, error))
@@ -242,13 +242,12 @@ static bool overwrite_some(MyTarget *target, const MyBoundTable *table, RowSet r
 {
     const TargetTable *base = &table->base;
     Buffer *sql = &target->waiting_sql;
-    if (!my_queue_begin(target,
-                        my_estimate_row(base, rows.rows[0]) + my_estimate_row(base, rows.rows[1]),
+    if (!my_queue_begin(target, estimate_row(base, rows.rows[0]) + estimate_row(base, rows.rows[1]),
                         error))
         return false;
     buffer_add_text(sql, table->insert_head);
     for (*count = 0; *count < rows.count; ++*count) {
-        if (*count > 1 && !my_queue_has_room(target, my_estimate_row(base, rows.rows[*count])))
+        if (*count > 1 && !my_queue_has_room(target, estimate_row(base, rows.rows[*count])))
             break;
         buffer_add_text(sql, *count > 0 ? "," : "");
         if (!add_tuple(sql, table, rows.rows[*count], error))
@@ -283,7 +282,7 @@ bool my_target_update(Target *base, TargetTable *bound, RowSet rows, Error *erro
     for (size_t count = 1; ok && rows.count > 0; rows.rows += count, rows.count -= count) {
         count = 1;
         if (overwrites && rows.count > 1 &&
-            my_estimate_row(bound, rows.rows[0]) + my_estimate_row(bound, rows.rows[1]) <
+            estimate_row(bound, rows.rows[0]) + estimate_row(bound, rows.rows[1]) <
                 target->my.largest_packet / 2)
             ok = overwrite_some(target, table, rows, &count, error);
         else

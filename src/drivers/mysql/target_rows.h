@@ -14,6 +14,3 @@ bool my_target_clear(Target *target, TargetTable *table, bool abrupt, Error *err
 /* Appends the condition that finds the row. */
 bool my_add_row_match(Buffer *sql, const MyTarget *target, const MyBoundTable *table,
                       const Value *row, Error *error);
-
-/* At least as much as a statement needs for the row's values, but for a few bytes a column. */
-size_t my_estimate_row(const TargetTable *table, const Value *row);

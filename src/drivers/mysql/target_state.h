@@ -86,7 +86,5 @@ static inline MyTarget *my_target(Target *target)
 const char *my_target_sql(MyTarget *target, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Fails rather than let DDL commit changes. */
-bool my_target_execute(Target *target, const char *statement, Error *error);
 bool my_target_drop_table(Target *target, TableName name, Error *error);
 bool my_target_commit(MyTarget *target, Error *error);
