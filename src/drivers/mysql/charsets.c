@@ -78,8 +78,7 @@ bool my_same_charset(const char *collation, const char *other)
     return size == charset_size(other) && memcmp(collation, other, size) == 0;
 }
 
-/* Older servers call utf8mb3 utf8. */
-static const char *modern_name(const char *name, Arena *arena)
+const char *my_modern_coding(const char *name, Arena *arena)
 {
     return my_same_charset(name, "utf8") ? arena_format(arena, "utf8mb3%s", name + strlen("utf8"))
                                          : arena_text(arena, name);
@@ -87,14 +86,15 @@ static const char *modern_name(const char *name, Arena *arena)
 
 void my_charsets_learn_default(MyCharsets *charsets, const char *collation, unsigned width)
 {
-    Facts facts = {modern_name(collation, &charsets->arena), width};
+    Facts facts = {my_modern_coding(collation, &charsets->arena), width};
     *map_place(&charsets->facts, facts.default_collation, charset_size(facts.default_collation)) =
         arena_copy(&charsets->arena, &facts, sizeof(facts));
 }
 
 void my_charsets_learn_collation(MyCharsets *charsets, uint64_t number, const char *collation)
 {
-    map_put_id(&charsets->collations, number, (void *)modern_name(collation, &charsets->arena));
+    map_put_id(&charsets->collations, number,
+               (void *)my_modern_coding(collation, &charsets->arena));
 }
 
 static bool read_facts(MyCharsets *charsets, Error *error)

@@ -33,3 +33,6 @@ void my_charsets_learn_default(MyCharsets *charsets, const char *collation, unsi
 
 /* Whether two collations, or character sets, are of one character set. */
 bool my_same_charset(const char *collation, const char *other);
+
+/* A character set or a collation by its present name: older servers call utf8mb3 utf8. */
+const char *my_modern_coding(const char *name, Arena *arena);

@@ -146,9 +146,7 @@ static const char *read_coding_name(MyDdl *ddl)
     const char *name = my_lex_setting(&ddl->lexer, &ddl->arena);
     if (text_equal(name, "default"))
         my_lex_fail(&ddl->lexer);
-    return my_same_charset(name, "utf8")
-               ? arena_format(&ddl->arena, "utf8mb3%s", name + strlen("utf8"))
-               : name;
+    return my_modern_coding(name, &ddl->arena);
 }
 
 bool my_ddl_read_coding(MyDdl *ddl, MyCoding *coding)
