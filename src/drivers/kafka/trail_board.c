@@ -277,11 +277,12 @@ bool board_refresh(const char *trail, bool awaits_commit, Error *error)
     Board *board = enter(trail);
     int64_t now = clock_ms();
     keep_up(board, now);
-    bool ok = (board->follows && now < board->due_ms) ||
-              (know_place(board, error) && read_anew(board, error));
+    bool is_current = board->follows && now < board->due_ms;
+    bool ok = is_current ? awaits_commit || read_settled(board, error)
+                         : know_place(board, error) && read_anew(board, error);
     if (ok && board->follows)
         ok = awaits_commit ? kafka_reader_catch_up(board->reader, take_note, board, error)
-                           : read_settled(board, error) && read_past_open_transaction(board, error);
+                           : read_past_open_transaction(board, error);
     return leave(settle(board, ok, now, error));
 }
 
