@@ -66,7 +66,8 @@ static bool is_at_very_end(TopicInput *input)
     return end >= 0 && kafka_reader_offset(input->reader) >= end;
 }
 
-/* Nor does that wait for a broker that has been down: only a fresh answer counts. */
+/* An end that was noted while a broker was down proves nothing, so only one counts that comes in
+ * the second round, after a fresh seek. */
 static bool await_message(TopicInput *input, KafkaMessage *message, Error *error)
 {
     bool is_at_end = false;

@@ -25,8 +25,8 @@ TableDef *my_tracker_find_renamed(MyTracker *tracker, const TableDef *def);
 const MyTable *my_tracker_described(const MyTracker *tracker, size_t index);
 void my_tracker_check(const MyTracker *tracker, Findings *findings);
 
-/* `save` adds two lists to the driver's state, which is that at `position`. `restore` takes a state
- * or NULL. */
+/* `save` adds the tables and databases to the driver's state, which is that at `position`.
+ * `restore` takes a state or NULL. */
 void my_tracker_save(MyTracker *tracker, const char *position, json_t *state);
 bool my_tracker_restore(MyTracker *tracker, const json_t *state, Error *error);
 
