@@ -23,9 +23,8 @@ static Expression *place_columns(const Fitting *fitting, const Expression *node,
         int32_t index = table_def_find_column(fitting->source, node->text);
         const Column *place = fitting->places[index];
         LogicalType type = fitting->source->columns[index].type.logical;
-        if (place == NULL ||
-            (place->type.logical != type &&
-             !(portable_is_number(type) && portable_is_number(place->type.logical))))
+        if (place == NULL || (place->type.logical != type &&
+                              !(type_is_number(type) && type_is_number(place->type.logical))))
             return NULL;
         copy->text = place->name;
     }

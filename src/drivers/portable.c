@@ -31,12 +31,6 @@ typedef struct {
 
 static Yield add_node(const Writer *writer, const Expression *node);
 
-bool portable_is_number(LogicalType type)
-{
-    return type_is_integer(type) || type == TYPE_DECIMAL || type == TYPE_FLOAT32 ||
-           type == TYPE_FLOAT64;
-}
-
 static bool is_decimal(const char *text)
 {
     text += *text == '-';
@@ -101,7 +95,7 @@ bool portable_add_constant(Buffer *sql, const RuleDialect *dialect, const Expres
     LogicalType type = source->logical;
     bool is_cast = node->kind == EXPRESSION_CAST;
     node = without_casts(node);
-    if (portable_is_number(type))
+    if (type_is_number(type))
         return add_number(sql, node, stored);
     if (type == TYPE_BOOLEAN) {
         bool is_true = text_equal(node->text, "true");
@@ -157,7 +151,7 @@ static Yield add_column(const Writer *writer, const Expression *node)
     if (place == NULL)
         return YIELDS_UNSURE;
     bool is_as_text = type_is_text(place->type.logical);
-    bool is_spelled = portable_is_number(type) && is_as_text;
+    bool is_spelled = type_is_number(type) && is_as_text;
     bool is_numbered = type == TYPE_BOOLEAN &&
                        (place->type.logical != TYPE_BOOLEAN || !writer->dialect->has_booleans);
     buffer_add_text(writer->sql, is_spelled ? "CAST(" : is_numbered ? "(" : "");
@@ -166,7 +160,7 @@ static Yield add_column(const Writer *writer, const Expression *node)
     if (is_spelled)
         return type == TYPE_DECIMAL && column->type.length <= DIGITS_OF_A_DOUBLE ? YIELDS_ROUGH
                                                                                  : YIELDS_UNSURE;
-    if (portable_is_number(type))
+    if (type_is_number(type))
         return type == TYPE_FLOAT32 || type == TYPE_FLOAT64 ? YIELDS_ROUGH : YIELDS_EXACT;
     if (type == TYPE_BOOLEAN)
         return is_as_text ? YIELDS_UNSURE : YIELDS_TRUTH;

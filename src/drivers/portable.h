@@ -13,5 +13,3 @@ bool portable_add_value(Buffer *sql, const Fitting *fitting, const RuleDialect *
  * source's type is. */
 bool portable_add_constant(Buffer *sql, const RuleDialect *dialect, const Expression *node,
                            const Type *source, const Type *stored);
-
-bool portable_is_number(LogicalType type);

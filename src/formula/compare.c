@@ -72,7 +72,7 @@ bool step_compare(Run *run, const Step *step, const Datum *a, const Datum *b, in
 {
     if (a->is_position || b->is_position)
         return compare_positions(run, step, a, b, order);
-    if (is_number_type(a->type) || is_number_type(b->type))
+    if (type_is_number(a->type) || type_is_number(b->type))
         return compare_numbers(run, step, a, b, order);
     if (a->type == TYPE_BOOLEAN || b->type == TYPE_BOOLEAN)
         return compare_booleans(run, step, a, b, order);

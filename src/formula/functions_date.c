@@ -61,7 +61,7 @@ static bool read_input(Run *run, const DateFormat *format, const Datum *value, D
 
     Buffer *text = &run->left_text;
     buffer_clear(text);
-    if (is_number_type(value->type)) {
+    if (type_is_number(value->type)) {
         if (decimal_read(&run->left, value->data, value->size) != DECIMAL_OK)
             return false;
         decimal_trim(&run->left, 0);

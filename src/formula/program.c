@@ -57,7 +57,7 @@ static Type common_type(Type a, Type b)
                    : standard_type(a.logical);
     if (type_is_integer(a.logical) && type_is_integer(b.logical))
         return standard_type(TYPE_INT64);
-    if (is_number_type(a.logical) && is_number_type(b.logical))
+    if (type_is_number(a.logical) && type_is_number(b.logical))
         return standard_type(TYPE_DECIMAL);
     if (is_moment_type(a.logical) && is_moment_type(b.logical))
         return standard_type(a.logical == TYPE_TIMESTAMP_TZ || b.logical == TYPE_TIMESTAMP_TZ

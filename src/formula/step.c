@@ -135,7 +135,7 @@ bool step_read_boolean(Run *run, const Step *step, const Datum *datum, bool *tru
     static const char *const words[] = {"f", "t", "false", "true", "0",   "1",
                                         "n", "y", "no",    "yes",  "off", "on"};
     int64_t integer = 0;
-    if (is_number_type(datum->type) &&
+    if (type_is_number(datum->type) &&
         decimal_read(&run->right, datum->data, datum->size) == DECIMAL_OK &&
         decimal_to_integer(&run->right, &integer) && (integer == 0 || integer == 1)) {
         *truth = integer == 1;
@@ -174,7 +174,7 @@ const char *datum_show(Run *run, const Datum *datum)
     size_t size = datum->size < SHOWN_BYTES ? datum->size : SHOWN_BYTES;
     const char *more = size < datum->size ? "..." : "";
     if (datum->type != TYPE_BINARY && memchr(datum->data, '\0', size) == NULL) {
-        const char *quote = is_number_type(datum->type) ? "" : "'";
+        const char *quote = type_is_number(datum->type) ? "" : "'";
         snprintf(run->shown, sizeof(run->shown), "%s%.*s%s%s", quote, (int)size, datum->data, more,
                  quote);
         return run->shown;

@@ -137,16 +137,6 @@ Magnitude datum_magnitude(const Datum *datum);
 /* The length of the text or binary column that the result is for; 0 if there is none. */
 size_t run_wanted_length(const Run *run);
 
-static inline bool is_float_type(LogicalType type)
-{
-    return type == TYPE_FLOAT32 || type == TYPE_FLOAT64;
-}
-
-static inline bool is_number_type(LogicalType type)
-{
-    return type_is_integer(type) || type == TYPE_DECIMAL || is_float_type(type);
-}
-
 static inline bool is_moment_type(LogicalType type)
 {
     return type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_TIMESTAMP_TZ;

@@ -109,20 +109,6 @@ bool table_diff_same_expression(const TableDiff *diff, const TableDef *older, co
     return same;
 }
 
-static int64_t whole_digits(const Type *type)
-{
-    switch (type->logical) {
-    case TYPE_INT16:
-        return 5;
-    case TYPE_INT32:
-        return 10;
-    case TYPE_INT64:
-        return 19;
-    default:
-        return type->length == TYPE_UNBOUNDED ? INT64_MAX : (int64_t)type->length - type->scale;
-    }
-}
-
 bool table_diff_widens(const Type *type, const Type *wider)
 {
     TypeLimit limit;
@@ -130,9 +116,10 @@ bool table_diff_widens(const Type *type, const Type *wider)
         limit.scale != TYPE_UNBOUNDED)
         return false;
     if (type_is_integer(wider->logical))
-        return type_is_integer(type->logical) && whole_digits(type) <= whole_digits(wider);
+        return type_is_integer(type->logical) &&
+               type_whole_digits(type) <= type_whole_digits(wider);
     if (wider->logical == TYPE_DECIMAL)
-        return whole_digits(type) <= whole_digits(wider);
+        return type_whole_digits(type) <= type_whole_digits(wider);
     if (wider->logical == TYPE_ENUM)
         return type->source_id == wider->source_id;
     return wider->logical != TYPE_BITS || type->length <= wider->length;

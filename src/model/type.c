@@ -24,9 +24,30 @@ bool type_is_integer(LogicalType type)
     return type == TYPE_INT16 || type == TYPE_INT32 || type == TYPE_INT64;
 }
 
+bool type_is_number(LogicalType type)
+{
+    return type_is_integer(type) || type == TYPE_DECIMAL || type == TYPE_FLOAT32 ||
+           type == TYPE_FLOAT64;
+}
+
 bool type_is_text(LogicalType type)
 {
     return type == TYPE_CHAR || type == TYPE_TEXT;
+}
+
+int64_t type_whole_digits(const Type *type)
+{
+    switch (type->logical) {
+    case TYPE_INT16:
+        return 5;
+    case TYPE_INT32:
+        return 10;
+    case TYPE_INT64:
+        return 19;
+    default:
+        return type->length == TYPE_UNBOUNDED ? TYPE_UNBOUNDED
+                                              : (int64_t)type->length - type->scale;
+    }
 }
 
 bool type_fit(const Type *source, const Type *target, TypeLimit *limit)

@@ -98,7 +98,11 @@ typedef struct {
 const char *type_logical_name(LogicalType type);
 const char *type_user_kind_name(UserTypeKind kind);
 bool type_is_integer(LogicalType type);
+bool type_is_number(LogicalType type);
 bool type_is_text(LogicalType type);
+
+/* Of an integer or a decimal: the most digits before the point, or TYPE_UNBOUNDED. */
+int64_t type_whole_digits(const Type *type);
 
 /* What a value must keep to so that a column stores it unchanged. Databases refuse most values
  * that do not fit, but round digits and drop trailing blanks in silence. */

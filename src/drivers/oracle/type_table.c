@@ -97,18 +97,7 @@ static int64_t count_whole_digits(const Type *type, bool is_own)
 {
     if (is_own && !ora_type_is_float(type) && type->source_modifier > 0)
         return type->source_modifier - ora_number_scale(type);
-    switch (type->logical) {
-    case TYPE_BOOLEAN:
-        return 1;
-    case TYPE_INT16:
-        return 5;
-    case TYPE_INT32:
-        return 10;
-    case TYPE_INT64:
-        return 19;
-    default:
-        return type->length == TYPE_UNBOUNDED ? TYPE_UNBOUNDED : type->length - type->scale;
-    }
+    return type->logical == TYPE_BOOLEAN ? 1 : type_whole_digits(type);
 }
 
 static TypeVerdict judge_number(const Type *source, const Type *column)
