@@ -1,5 +1,4 @@
 /* The functions that make or read raw bytes. */
-#include <ctype.h>
 #include <sha1.h>
 
 #include "base/text.h"
@@ -28,19 +27,16 @@ bool run_bintohex(Run *run, Step *step, Datum *result)
     return step_yield_bytes(step, TYPE_TEXT, result);
 }
 
-static int hex_value(unsigned char digit)
-{
-    return isdigit(digit) ? digit - '0' : tolower(digit) - 'a' + 10;
-}
-
 bool run_hextobin(Run *run, Step *step, Datum *result)
 {
-    const unsigned char *digits = (const unsigned char *)step->values->data;
+    const char *digits = step->values->data;
     size_t size = datum_unpadded_size(step->values);
     for (size_t i = 0; i < size; i += 2) {
-        if (i + 1 == size || !isxdigit(digits[i]) || !isxdigit(digits[i + 1]))
+        int high = text_hex_digit(digits[i]);
+        int low = i + 1 < size ? text_hex_digit(digits[i + 1]) : -1;
+        if (high < 0 || low < 0)
             return step_fail(run, step, FAULT_HEX, FORMULA_NOT_HEX, datum_show(run, step->values));
-        buffer_add_char(&step->bytes, (char)(hex_value(digits[i]) * 16 + hex_value(digits[i + 1])));
+        buffer_add_char(&step->bytes, (char)(high * 16 + low));
     }
     return step_yield_bytes(step, TYPE_BINARY, result);
 }

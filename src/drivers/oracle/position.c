@@ -3,17 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/text.h"
+
 static int compare(uint64_t number, uint64_t other)
 {
     return (number > other) - (number < other);
-}
-
-static unsigned digit_value(char digit)
-{
-    if (digit >= '0' && digit <= '9')
-        return (unsigned)(digit - '0');
-    return (digit | 0x20) >= 'a' && (digit | 0x20) <= 'f' ? (unsigned)((digit | 0x20) - 'a') + 10
-                                                          : UINT8_MAX;
 }
 
 /* Reads a number, and the dot after it unless it is the last. */
@@ -23,7 +17,8 @@ static inline bool take_number(const char **at, const char *end, unsigned base, 
     const char *start = *at;
     const char *next = start;
     uint64_t sum = 0;
-    for (unsigned digit = 0; next < end && (digit = digit_value(*next)) < base; next++) {
+    for (unsigned digit = 0; next < end && (digit = (unsigned)text_hex_digit(*next)) < base;
+         next++) {
         if (__builtin_mul_overflow(sum, base, &sum) || __builtin_add_overflow(sum, digit, &sum))
             return false;
     }

@@ -1,5 +1,6 @@
 #include "drivers/oracle/sql_scanner.h"
 
+#include "base/text.h"
 #include "drivers/oracle/value_text.h"
 
 static const char UNKNOWN_FORM[] = "a value has a form that is not known";
@@ -125,13 +126,10 @@ static int32_t read_hex(const char *digits, size_t count)
 {
     int32_t number = 0;
     for (size_t i = 0; i < count; i++) {
-        int letter = digits[i] | 0x20;
-        if (digits[i] >= '0' && digits[i] <= '9')
-            number = number * 16 + (digits[i] - '0');
-        else if (letter >= 'a' && letter <= 'f')
-            number = number * 16 + (letter - 'a' + 10);
-        else
+        int digit = text_hex_digit(digits[i]);
+        if (digit < 0)
             return -1;
+        number = number * 16 + digit;
     }
     return number;
 }

@@ -58,23 +58,15 @@ const char *ora_plan_name(OraPlanner *planner, const char *name)
     return table_plan_quote(planner->plan, name, '"');
 }
 
-static size_t count_parts(const Index *index)
-{
-    size_t count = 0;
-    while (count < index->part_count && !index->parts[count].included)
-        count++;
-    return count;
-}
-
 OraColumnUse ora_column_use(const TableDef *def, size_t column)
 {
     OraColumnUse use = {0};
     size_t widest = table_def_in_key(def, column) ? def->key_count : 0;
     for (const Index *index = def->indexes; index < def->indexes + def->index_count; index++) {
-        for (size_t i = 0; index->method == NULL && i < count_parts(index); i++) {
+        for (size_t i = 0; index->method == NULL && i < index_key_part_count(index); i++) {
             if (index->parts[i].column != (int32_t)column)
                 continue;
-            widest = count_parts(index) > widest ? count_parts(index) : widest;
+            widest = index_key_part_count(index) > widest ? index_key_part_count(index) : widest;
             use.in_primary_key |= index->primary;
         }
     }
@@ -210,7 +202,7 @@ static IndexShape shape_index(OraPlanner *planner, const Index *index)
     bool descends = false;
     if (!table_plan_keeps_index(plan, index, ""))
         return (IndexShape){0};
-    for (size_t i = 0; i < count_parts(index); i++) {
+    for (size_t i = 0; i < index_key_part_count(index); i++) {
         const Column *column = &source->columns[index->parts[i].column];
         const Type *type = &planner->types[index->parts[i].column];
         shape.columns = arena_format(&plan->arena, "%s%s%s", shape.columns, i > 0 ? ", " : "",
@@ -222,7 +214,7 @@ static IndexShape shape_index(OraPlanner *planner, const Index *index)
     }
 
     /* The source's own index shows that a database like it has room. */
-    if (count_parts(index) > MOST_INDEX_PARTS ||
+    if (index_key_part_count(index) > MOST_INDEX_PARTS ||
         (bytes > INDEX_BYTES && !(is_alike && index->name != NULL &&
                                   source->columns[index->parts[0].column].target_type == NULL))) {
         table_plan_omit(plan, "index %s: its columns are too wide for one", name);
@@ -232,7 +224,7 @@ static IndexShape shape_index(OraPlanner *planner, const Index *index)
         table_plan_omit(plan, "descending order of index %s", name);
     if (index->deferrable) {
         table_plan_omit(plan, "uniqueness of index %s, which is deferrable", name);
-    } else if (shape.unique && has_nulls && count_parts(index) > 1 && !is_alike &&
+    } else if (shape.unique && has_nulls && index_key_part_count(index) > 1 && !is_alike &&
                !index->nulls_equal) {
         table_plan_omit(plan, "uniqueness of index %s: Oracle would count its NULLs as equal",
                         name);
