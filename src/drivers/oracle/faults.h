@@ -5,6 +5,9 @@
 
 #include "base/error.h"
 
+/* What Oracle says to one who lacks a privilege on a table or view. */
+#define CODES_NOT_ALLOWED "942 1031 41900"
+
 /* Fills `error`, and yields false. */
 bool ora_sort_fault(const dpiErrorInfo *fault, const char *role, bool connecting, Error *error);
 

@@ -7,8 +7,6 @@
 #include "drivers/oracle/server.h"
 #include "drivers/oracle/tracking.h"
 
-/* No replication can have this name. A later one may rely on what an earlier one has altered. */
-#define ALL_REPLICATIONS "-"
 #define ALL_COLUMNS "ALL"
 #define KEY_COLUMNS "PRIMARY KEY"
 
@@ -78,7 +76,7 @@ bool ora_add_logging(OraSource *source, OraTable *table, Error *error)
         json_put_object(changes, arena_format(&table->arena, "logging %" PRId64, def->id));
     json_put_text(note, "container", def->name.container);
     json_put_number(note, "object", def->id & UINT32_MAX);
-    bool ok = ora_notes_write(source, ALL_REPLICATIONS, changes, error);
+    bool ok = ora_notes_write(source, ORA_ALL_REPLICATIONS, changes, error);
     json_decref(changes);
     return ok && add_all_columns(source, table, error);
 }
@@ -98,7 +96,7 @@ static bool restore_table(OraSource *source, const json_t *note, Error *error)
 bool ora_restore_logging(OraSource *source, Error *error)
 {
     json_t *notes = NULL;
-    bool ok = ora_notes_read(source, ALL_REPLICATIONS, "", &notes, error);
+    bool ok = ora_notes_read(source, ORA_ALL_REPLICATIONS, "", &notes, error);
     for (void *at = json_object_iter(notes); ok && at != NULL;
          at = json_object_iter_next(notes, at))
         ok = restore_table(source, json_object_iter_value(at), error);

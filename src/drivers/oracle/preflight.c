@@ -8,8 +8,6 @@
 #include "drivers/oracle/server.h"
 #include "drivers/oracle/tracking.h"
 
-#define CODES_NOT_GRANTED "942 1031 41900"
-
 typedef struct {
     OraSource *source;
     const SourcePurpose *purpose;
@@ -160,7 +158,7 @@ static bool check_readable(Checks *checks, Ora *ora, const TableDef *def, const 
                                           "SELECT 1 FROM %s AS OF SCN %s WHERE 1 = 0",
                                           buffer_text(&name), scn));
     bool is_readable = ora_finish(&rows);
-    if (!is_readable && ora_code_in(ora->code, CODES_NOT_GRANTED)) {
+    if (!is_readable && ora_code_in(ora->code, CODES_NOT_ALLOWED)) {
         findings_add(checks->findings, PRIVILEGE_MISSING, ora->user, "read an earlier state of",
                      def->label);
         findings_add_mend(checks->findings, "GRANT SELECT, FLASHBACK ON %s TO \"%s\";",

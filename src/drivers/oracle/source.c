@@ -211,7 +211,7 @@ static bool names(Source *base, Buffer *list, Error *error)
     OraRows rows = ora_query(&source->control, error,
                              "SELECT NAME FROM " ORA_HOLD_TABLE
                              " UNION SELECT REPLICATION FROM " ORA_NOTES_TABLE
-                             " WHERE REPLICATION <> '-' ORDER BY 1");
+                             " WHERE REPLICATION <> '" ORA_ALL_REPLICATIONS "' ORDER BY 1");
     while (ora_next(&rows)) {
         buffer_add_text(list, list->size > 0 ? " " : "");
         buffer_add(list, rows.values[0].data, rows.values[0].size);

@@ -5,9 +5,6 @@
 #include "drivers/oracle/target_repertoire.h"
 #include "drivers/oracle/types.h"
 
-/* What Oracle says to one who lacks a privilege on a table or view. */
-#define CODES_NOT_ALLOWED "942 1031 41900"
-
 enum {
     ORA_LONGEST_NAME = 128,
 };
