@@ -5,7 +5,6 @@
 
 #include "base/buffer.h"
 
-#define NANOSECONDS_PER_SECOND INT64_C(1000000000)
 #define SECONDS_PER_DAY INT64_C(86400)
 
 typedef struct {

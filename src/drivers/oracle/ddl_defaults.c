@@ -149,7 +149,7 @@ static const char *take_moment(SqlReader *sql)
     return has_shape(text, "9999-99-99 99:99:99") ? arena_format(sql->arena, " %s", text) : NULL;
 }
 
-/* A definition is text, so it has bytes in PostgreSQL's hexadecimal form. */
+/* A definition is text, so it has bytes as \x and hexadecimal digits. */
 static const char *take_bytes(SqlReader *sql)
 {
     bool is_call = sql_takes(sql, "HEXTORAW (");

@@ -12,7 +12,7 @@ RedoStore *redo_store_new(const char *spill_directory, size_t memory_limit);
 /* After all its lists. Accepts NULL. */
 void redo_store_free(RedoStore *store);
 
-/* Makes the list if `*list` is NULL. A window can hold 200,000 lists of one row each. It wants
+/* Makes the list if `*list` is NULL. A window can hold 150,000 lists of one row each. It wants
  * the internal rows of captured tables too, but never yields them: see `redo_ends_statement`. */
 bool redo_list_append(RedoStore *store, RedoList **list, const Redo *redo, Error *error);
 

@@ -7,7 +7,6 @@
 enum {
     MOST_DIGITS = 38,
     LONGEST_VARCHAR2 = 4000,
-    LONGEST_RAW = 2000,
     LONGEST_CHAR = 500, /* whose 2000 bytes take any characters */
     MOST_SECOND_DIGITS = 9,
     UUID_CHARACTERS = 36,
