@@ -117,7 +117,7 @@ static void mask_after_word(Masker *masker, const char *word)
         if (closes_quote)
             masker->quote = '\0';
         hide_value(masker, past_separators(sign + 1));
-    } else if (text_equal(word, "PASSWORD") && !closes_quote && *sign != '\n') {
+    } else if (text_is_one_of(word, "PASSWORD ASMPASSWORD") && !closes_quote && *sign != '\n') {
         hide_value(masker, sign);
     } else if (text_is_one_of(word, "USERID USER") && sign > after && masker->quote == '\0') {
         if (*sign == '\'' || *sign == '"')
