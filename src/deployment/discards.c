@@ -44,8 +44,14 @@ static void put_row(json_t *json, const char *name, const TableDef *table, const
             buffer_add_hex(&text, row[i].data, row[i].size);
         else
             buffer_add(&text, row[i].data, row[i].size);
-        json_put_text(values, table->columns[i].name,
-                      row[i].state == VALUE_PRESENT ? buffer_text(&text) : NULL);
+
+        /* A text may have a NUL in it. */
+        const char *column = table->columns[i].name;
+        const char *shown = row[i].state == VALUE_PRESENT ? buffer_text(&text) : NULL;
+        if (shown != NULL && text_is_utf8(shown, text.size))
+            json_object_set_new(values, column, json_stringn(shown, text.size));
+        else
+            json_put_text(values, column, shown);
     }
     buffer_free(&text);
 }
