@@ -199,7 +199,7 @@ int command_trail(const Options *options)
         /* So that `dirdat/aa*` will do. */
         const char *path = options->arguments[i];
         const char *suffix = strrchr(path, '.');
-        if ((text_equal(suffix, ".mark") || text_equal(suffix, ".beats")) &&
+        if (suffix != NULL && text_is_one_of(suffix, ".mark .beats .receipt") &&
             options->argument_count > 2)
             continue;
         bool ok = trail_is_hosted(path) ? read_hosted(path, action, &error)
