@@ -96,7 +96,7 @@ static bool launch(const Request *request, Group *group, Error *error)
 /* START ER * must not load everything a second time. */
 static bool is_passed_over(const Request *request, Group *group)
 {
-    if (!groups_is_task(group) || !name_pattern_has_wildcard(request->groups.name))
+    if (!group_is_task(group) || !name_pattern_has_wildcard(request->groups.name))
         return false;
     log_message(NOTHING_TO_DO, groups_title(group), "runs once, and is started only by its name");
     return true;

@@ -9,12 +9,6 @@
 #include "base/memory.h"
 #include "deployment/status.h"
 
-static const char *const tally_names[] = {
-#define X(id, name) name,
-    TALLIES(X)
-#undef X
-};
-
 static bool take_rate(Request *request)
 {
     static const struct {

@@ -1,6 +1,4 @@
 /* EDIT PARAMS, VIEW PARAMS and VIEW REPORT. */
-#include "admin/files.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -52,16 +50,9 @@ static bool names_group(const char *name)
     return !text_equal(name, MANAGER_NAME) && !text_equal(name, globals_name);
 }
 
-const char *files_globals_path(const char *directory, Arena *arena)
-{
-    const char *usual = arena_format(arena, "%s/GLOBALS", directory);
-    const char *among_others = arena_format(arena, "%s/dirprm/GLOBALS", directory);
-    return !file_exists(usual) && file_exists(among_others) ? among_others : usual;
-}
-
 static const char *params_path(const Session *session, const char *name, Arena *arena)
 {
-    return text_equal(name, globals_name) ? files_globals_path(session->directory, arena)
+    return text_equal(name, globals_name) ? deployment_globals_path(session->directory, arena)
                                           : deployment_params_path(session->directory, name, arena);
 }
 

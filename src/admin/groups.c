@@ -19,11 +19,6 @@ const char *groups_title(Group *group)
         arena_format(&group->arena, "%s %s", group_kind_name(group->kind), group->name));
 }
 
-bool groups_is_task(const Group *group)
-{
-    return group->reads_tables || group->ends;
-}
-
 bool groups_has_run(const Group *group)
 {
     return file_exists(group->status_path);

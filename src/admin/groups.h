@@ -7,9 +7,6 @@
 /* "EXTRACT EXT1". It lives as long as the group. */
 const char *groups_title(Group *group);
 
-/* A load or a special run, which ends by itself. */
-bool groups_is_task(const Group *group);
-
 /* Whether a replicat may have a checkpoint in its target. */
 bool groups_has_run(const Group *group);
 

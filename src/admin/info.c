@@ -207,7 +207,7 @@ static void print_info(const Display *display, Group *group, const json_t *statu
     print_status(display, group, status);
     if (json_get_number(status, "pid") > 0)
         terminal_print_field("Process", "%" PRId64, json_get_number(status, "pid"));
-    if (groups_is_task(group))
+    if (group_is_task(group))
         terminal_print_field("Task", "%s", group->reads_tables ? "SOURCEISTABLE" : "SPECIALRUN");
     else if (group->kind == GROUP_EXTRACT)
         terminal_print_field("Source's log", "%s", extract_has_hold(group) ? "held" : "not held");
@@ -268,7 +268,7 @@ static bool show_groups(Session *session, const Request *request, GroupPrinter *
               (print == print_status || groups_await_reports(groups.items, groups.count, error));
     for (size_t i = 0; ok && i < groups.count; i++) {
         Group *group = &groups.items[i];
-        if (request->display.only_tasks && !groups_is_task(group))
+        if (request->display.only_tasks && !group_is_task(group))
             continue;
         json_t *status = activity_observe(group);
         if (request->display.detail || (print == print_info && positions_need_watching(status))) {

@@ -13,16 +13,12 @@
 #include "deployment/credentials.h"
 #include "drivers/registry.h"
 
-static bool is_url(const char *user)
-{
-    return strstr(user, "://") != NULL || registry_knows_url(user);
-}
-
 /* The server would repeat such a name, password and all, in its refusal. */
 static bool check_user(Request *request)
 {
     const char *user = request->login.user;
-    if (user != NULL && !is_url(user) && secrets_in_user(user) && user[strcspn(user, ":/")] == ':')
+    if (user != NULL && !connection_is_url(user) && secrets_in_user(user) &&
+        user[strcspn(user, ":/")] == ':')
         return request_refuse_at(request, request->place, "a colon in the user's name",
                                  "give the password after PASSWORD, or write a whole URL");
     return user == NULL || url_check(user, request->phrase.error);
@@ -129,7 +125,7 @@ bool logins_parse_alter_store(Request *request)
 
 static bool lacks_password(const Login *login)
 {
-    if (login->password != NULL || !is_url(login->user))
+    if (login->password != NULL || !connection_is_url(login->user))
         return login->password == NULL && !secrets_in_user(login->user);
     char *bare = url_without_secrets(login->user);
     bool lacks = strstr(bare, "://") != NULL && text_equal(bare, login->user);

@@ -1,10 +1,10 @@
 /* The commands that act on DBLOGIN's database: TRANDATA and CHECKPOINTTABLE. */
-#include "admin/files.h"
 #include "admin/handlers.h"
 #include "admin/terminal.h"
 #include "base/log.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "deployment/directory.h"
 #include "deployment/group.h"
 #include "drivers/registry.h"
 
@@ -140,7 +140,7 @@ bool tables_add_checkpoint(Session *session, const Request *request, Error *erro
     Arena arena = {0};
     Params globals = {0};
     TablePattern name = request->tables;
-    const char *globals_path = files_globals_path(session->directory, &arena);
+    const char *globals_path = deployment_globals_path(session->directory, &arena);
     bool ok = true;
     if (name.table.text == NULL && file_exists(globals_path)) {
         ok = params_load(globals_path, &globals, error);

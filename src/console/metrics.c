@@ -138,22 +138,17 @@ static void write_discards(Writer *writer, const json_t *groups)
 
 static void write_tables(Writer *writer, const json_t *group)
 {
-    static const char *const tallies[] = {
-#define X(id, name) name,
-        TALLIES(X)
-#undef X
-    };
     const json_t *tables = json_object_get(group, "tables");
     for (size_t i = 0; i < json_array_size(tables); i++) {
         const json_t *table = json_array_get(tables, i);
-        for (size_t j = 0; j < COUNT_OF(tallies); j++)
+        for (size_t j = 0; j < TALLY_COUNT; j++)
             add_sample(writer,
                        (Label[]){{"group", json_get_text(group, "name")},
                                  {"table", json_get_text(table, "source")},
                                  {"target", json_get_text(table, "target")},
-                                 {"kind", tallies[j]},
+                                 {"kind", tally_names[j]},
                                  {0}},
-                       json_get_number(table, tallies[j]));
+                       json_get_number(table, tally_names[j]));
     }
 }
 

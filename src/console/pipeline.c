@@ -70,7 +70,7 @@ static json_t *observe_group(Group *group)
     activity_show(hop);
     put_delay(hop);
     json_put_flag(hop, "remote", false);
-    json_put_flag(hop, "runs_once", group->reads_tables || group->ends);
+    json_put_flag(hop, "runs_once", group_is_task(group));
     if (group->kind != GROUP_PATH)
         put_database(hop, &group->params.login);
     else if (group->destination.host != NULL)

@@ -4,7 +4,7 @@
 #include "deployment/credentials.h"
 #include "drivers/registry.h"
 
-static bool is_url(const char *text)
+bool connection_is_url(const char *text)
 {
     return text != NULL && (strstr(text, "://") != NULL || registry_knows_url(text));
 }
@@ -18,7 +18,7 @@ static const char *with_login(const char *url, const char *user, const char *pas
 static const char *compose(Credential login, const char *database, Arena *arena)
 {
     const char *server = strrchr(login.user, '@');
-    if (is_url(database) && server != NULL && strpbrk(server, ":/") == NULL)
+    if (connection_is_url(database) && server != NULL && strpbrk(server, ":/") == NULL)
         server = NULL; /* as in ann@example.org */
     char *user = arena_slice(arena, login.user,
                              server != NULL ? (size_t)(server - login.user) : strlen(login.user));
@@ -27,7 +27,7 @@ static const char *compose(Credential login, const char *database, Arena *arena)
         *slash = '\0';
         login.password = login.password != NULL ? login.password : slash + 1;
     }
-    if (is_url(database))
+    if (connection_is_url(database))
         return with_login(database, user, login.password, arena);
     /* Or the database says it, as name@host:port or host:port/name. */
     if (server == NULL && database != NULL && strchr(database, '@') != NULL) {
@@ -56,13 +56,13 @@ bool connection_url(const char *directory, const Login *login, Arena *arena, con
         !credentials_find(directory, login->alias, login->domain, arena, &credential, error))
         return false;
 
-    if (is_url(credential.user) && is_url(login->database))
+    if (connection_is_url(credential.user) && connection_is_url(login->database))
         return fail(error, LOGIN_GIVEN_TWICE);
-    if (credential.user != NULL && !is_url(credential.user)) {
+    if (credential.user != NULL && !connection_is_url(credential.user)) {
         *url = compose(credential, login->database, arena);
     } else {
         *url = credential.user != NULL ? credential.user : login->database;
-        *url = is_url(*url) ? with_login(*url, NULL, credential.password, arena) : NULL;
+        *url = connection_is_url(*url) ? with_login(*url, NULL, credential.password, arena) : NULL;
     }
     if (*url == NULL)
         return fail(error, LOGIN_INCOMPLETE);

@@ -45,6 +45,13 @@ const char *deployment_params_path(const char *directory, const char *name, Aren
     return path;
 }
 
+const char *deployment_globals_path(const char *directory, Arena *arena)
+{
+    const char *usual = arena_format(arena, "%s/GLOBALS", directory);
+    const char *among_others = arena_format(arena, "%s/dirprm/GLOBALS", directory);
+    return !file_exists(usual) && file_exists(among_others) ? among_others : usual;
+}
+
 const char *deployment_file_path(const char *directory, const char *path, const char *folder,
                                  Arena *arena)
 {

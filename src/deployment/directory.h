@@ -10,6 +10,9 @@ bool deployment_make_directories(const char *directory, Error *error);
 /* dirprm/NAME.prm, in whatever letter case it exists, or else in lower case. */
 const char *deployment_params_path(const char *directory, const char *name, Arena *arena);
 
+/* GLOBALS in the deployment's directory, unless there is one only in dirprm. */
+const char *deployment_globals_path(const char *directory, Arena *arena);
+
 /* A path that a user gave: relative to the deployment, or if it has no slash, to its `folder`. */
 const char *deployment_file_path(const char *directory, const char *path, const char *folder,
                                  Arena *arena);

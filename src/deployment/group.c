@@ -23,6 +23,11 @@ const char *group_kind_name(GroupKind kind)
     return kind == GROUP_EXTRACT ? "extract" : kind == GROUP_PATH ? "distpath" : "replicat";
 }
 
+bool group_is_task(const Group *group)
+{
+    return group->reads_tables || group->ends;
+}
+
 bool group_is_pump(const Group *group)
 {
     return group->kind == GROUP_PATH && group->entry.destination.host == NULL;
@@ -148,9 +153,7 @@ static NamePattern copy_name(NamePattern name, Arena *arena)
 /* What GLOBALS says, and what is wrong with it, becomes part of each group's parameters. */
 static void read_globals(Group *group)
 {
-    const char *path = arena_format(&group->arena, "%s/GLOBALS", group->directory);
-    if (!file_exists(path))
-        path = arena_format(&group->arena, "%s/dirprm/GLOBALS", group->directory);
+    const char *path = deployment_globals_path(group->directory, &group->arena);
     if (!file_exists(path))
         return;
     Params *params = &group->params;

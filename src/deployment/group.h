@@ -57,6 +57,9 @@ typedef struct {
 /* "extract", "replicat" or "distpath". */
 const char *group_kind_name(GroupKind kind);
 
+/* A load or a special run, which ends by itself. */
+bool group_is_task(const Group *group);
+
 /* A path that has a parameter file, and answers to EXTRACT too. */
 bool group_is_pump(const Group *group);
 bool group_matches(const Group *group, GroupPattern pattern);

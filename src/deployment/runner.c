@@ -162,7 +162,7 @@ int run_group(Group *group, bool once, RunAttempt *attempt)
     }
     log_start_report(group->name, group->report_path);
 
-    Run run = {.group = group, .once = once || group->ends || group->reads_tables};
+    Run run = {.group = group, .once = once || group_is_task(group)};
     SavedEnvironment environment = {0};
     tracing_start(&run.tracing, group);
     status_init(&run.status, group);

@@ -11,7 +11,7 @@ enum {
     LARGEST_STATS = 256 * 1024 * 1024,
 };
 
-static const char *const tally_names[] = {
+const char *const tally_names[TALLY_COUNT] = {
 #define X(id, name) name,
     TALLIES(X)
 #undef X

@@ -22,6 +22,8 @@ typedef enum {
     TALLY_COUNT
 } Tally;
 
+extern const char *const tally_names[TALLY_COUNT];
+
 typedef struct TableStats {
     const char *source;
     const char *target; /* a table, or an extract's trail */

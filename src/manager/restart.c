@@ -16,7 +16,7 @@ enum {
 static bool applies_to(const GroupPattern *pattern, const Group *group)
 {
     /* A second run of a one-off load would be a new load. */
-    return !group->reads_tables && !group->ends && group_matches(group, *pattern);
+    return !group_is_task(group) && group_matches(group, *pattern);
 }
 
 /* The last that applies, or NULL if the group is not to be restarted. */
