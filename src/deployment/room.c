@@ -20,7 +20,8 @@ Room room_of(uint64_t held_bytes, uint64_t free_bytes)
                   whole > 0 ? (unsigned)(100 * (double)held_bytes / whole) : 0};
 }
 
-Room room_of_trail(const char *trail, uint64_t first)
+/* The trail's files from `first` on, and what is free on their disk. */
+static Room room_of_trail(const char *trail, uint64_t first)
 {
     TrailMark mark = {0};
     bool found = false;
@@ -38,7 +39,8 @@ Room room_of_trail(const char *trail, uint64_t first)
     return is_known ? room_of(bytes, (uint64_t)disk.f_bavail * disk.f_frsize) : (Room){bytes};
 }
 
-void room_word_trail(const char *trail, Room room, const char *holder, Error *warning)
+/* `holder` is NULL for a trail that is kept for no consumer. */
+static void room_word_trail(const char *trail, Room room, const char *holder, Error *warning)
 {
     char held[TEXT_QUANTITY_SIZE];
     char left[TEXT_QUANTITY_SIZE];

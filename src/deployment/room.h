@@ -17,11 +17,7 @@ enum {
 
 Room room_of(uint64_t held_bytes, uint64_t free_bytes);
 
-/* The trail's files from `first` on, and what is free on their disk. */
-Room room_of_trail(const char *trail, uint64_t first);
-
-/* These fill in the warning. `holder` is NULL for a trail that is kept for no consumer. */
-void room_word_trail(const char *trail, Room room, const char *holder, Error *warning);
+/* Fills in the warning. */
 void room_word_log(Room room, const char *holder, Error *warning);
 
 /* Of one trail's disk as it is now: whether there is cause for a warning. */
