@@ -52,7 +52,7 @@ typedef struct {
     TablePattern tables;
     RowLogging logging;
     uint64_t number;  /* a trace's level, or a frequency */
-    const char *text; /* a path, or the answer to HELP */
+    const char *text; /* a path, a name, a keyword, or the answer to HELP */
     Arena arena;
 } Request;
 

@@ -13,8 +13,8 @@ Sampler *sampler_start(const char *directory, const ManagerSettings *settings, E
 /* Once the errands are interrupted. Takes NULL too. */
 void sampler_stop(Sampler *sampler);
 
-/* The last pipeline.h, with "healthy" and "problems": those of `group`, or with NULL of all. The
- * caller releases it, and may change its own members but not what they hold. */
+/* The last pipeline.h, with "healthy" and "problems": those of `group`, or with NULL of all. It
+ * is a copy, which the caller releases. */
 json_t *sampler_pipeline(Sampler *sampler, const char *group);
 
 /* As series.h gives it. */

@@ -64,7 +64,7 @@ struct Parser {
 
     /* What the statements so far have said, for each TABLE or MAP to start from. */
     TableRule defaults;
-    TableRule whole_file; /* AUTOSCHEMAOPTIONS, which hold wherever they stand */
+    TableRule whole_file; /* what holds for all MAPs, wherever it stands */
     TableRule *rule;      /* the one being parsed, or NULL */
     bool in_exception_map;
     bool has_header;
@@ -95,8 +95,8 @@ bool parser_object(Parser *parser, Place place, const char *problem);
 bool parser_take_amount(Parser *parser, uint64_t least, uint64_t most, uint64_t unit,
                         uint64_t *amount);
 
-/* Once the file is read: gives each MAP the file's AUTOSCHEMAOPTIONS, and notes what DDL will do.
- */
+/* Once the file is read: gives each MAP the file's AUTOSCHEMAOPTIONS, ZERODATES and NULCHARS, and
+ * notes what DDL will do. */
 void parser_finish_schema(Parser *parser);
 
 /* Likewise: makes the file a pump's if it is one, and refuses what does not go together. */
