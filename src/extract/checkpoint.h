@@ -6,7 +6,7 @@
 
 bool checkpoint_read(ExtractState *state, Error *error);
 
-/* The trail must be durable up to `state->trail` already. */
+/* Each trail must be durable up to its outlet's `checkpointed` already. */
 bool checkpoint_write(ExtractState *state, Error *error);
 
 /* Only where it points into one trail, given by its full path; incarnation 0 if it does not. */

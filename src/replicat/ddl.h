@@ -3,7 +3,7 @@
 
 #include "replicat/routes.h"
 
-/* Creates the route's table, unless it is for a load with all its indexes. */
+/* Creates the route's table. For a load, the indexes are put off until `ddl_complete`. */
 bool ddl_create(Routes *routes, Route *route, bool with_indexes, Error *error);
 
 /* Adds the indexes that a load put off. `source` is the definition that the table was made from. */
