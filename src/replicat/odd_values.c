@@ -1,7 +1,5 @@
 #include "replicat/odd_values.h"
 
-#include "base/log.h"
-
 #define NUMBER_ZERO_DATE "2110"
 #define NUMBER_NUL "2111"
 

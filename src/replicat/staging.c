@@ -3,9 +3,8 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "base/memory.h"
+#include "mapping/replacement.h"
 #include "replicat/ddl.h"
-#include "replicat/odd_values.h"
 #include "replicat/single.h"
 
 /* Its table has a column of text or bytes for each of the source's, and one for the tokens. */
