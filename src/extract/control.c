@@ -100,8 +100,7 @@ bool extract_find_anchor(const Group *group, bool *exists, bool *has_moved, Erro
 static bool give_up_reporter(const char *trail, const Consumer *consumer, Arena *arena,
                              Error *error)
 {
-    const char *activity = consumers_activity(consumer);
-    if (!text_in_list(activity, strlen(activity), "stopped abended unheard"))
+    if (!text_is_one_of(consumers_activity(consumer), "stopped abended unheard"))
         return fail(error, CONSUMER_AT_WORK, consumer->name, consumer->host);
     return trail_host(trail)->write_note(
         trail, arena_format(arena, TRAIL_READER_NOTE "%s", consumer->name), NULL, error);

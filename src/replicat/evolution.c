@@ -92,11 +92,7 @@ const Column *evolution_find(const Evolution *evolution, const char *name)
 
 static const Column *find_by_id(const TableDef *def, int64_t id)
 {
-    for (size_t i = 0; id != 0 && i < def->column_count; i++) {
-        if (def->columns[i].id == id)
-            return &def->columns[i];
-    }
-    return NULL;
+    return id != 0 ? table_def_column_with_id(def, id) : NULL;
 }
 
 bool evolution_is_dropped(const Evolution *evolution, size_t column)

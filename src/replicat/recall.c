@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "model/table_def_json.h"
 
@@ -68,7 +69,7 @@ json_t *recall_notes(const TableMemory *memory)
         json_decref(notes);
         notes = json_object();
     }
-    for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); i++) {
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
         if (!json_is_array(json_object_get(notes, lists[i])))
             json_put_array(notes, lists[i]);
     }

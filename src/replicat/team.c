@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #define ROW_KEY "@RANGE" /* the destination of a team's row and of a badge */
@@ -54,7 +55,7 @@ static const TableMemory *find_memory(const TableMemoryList *list)
 {
     static const TableState states[] = {TABLE_FED, TABLE_ASIDE, TABLE_ORPHANED};
     const TableMemory *found = NULL;
-    for (size_t i = 0; found == NULL && i < sizeof(states) / sizeof(states[0]); i++)
+    for (size_t i = 0; found == NULL && i < COUNT_OF(states); i++)
         found = find_row(list, states[i]);
     return found;
 }

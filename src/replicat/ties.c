@@ -71,9 +71,10 @@ static Feed *meet(Ties *ties, const TableDef *source, Error *error)
             !loads_follow_version(routes, feed, error))
             return NULL;
     }
-    if (feed->is_superseded && !fail(error, VERSION_SUPERSEDED, source->label, source->version))
-        return NULL;
-    return feed;
+    if (!feed->is_superseded)
+        return feed;
+    fail(error, VERSION_SUPERSEDED, source->label, source->version);
+    return NULL;
 }
 
 /* Meeting one table can unbind all, so they are bound only when all have been met. */
