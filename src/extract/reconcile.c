@@ -9,13 +9,14 @@
 
 enum {
     KEYS_PER_QUERY = 1000,
+    BYTES_PER_QUERY = 4 * 1024 * 1024,
     SPOOL_BYTES_PER_BUCKET = 8 * 1024 * 1024,
     MOST_BUCKETS = 512,
     BUCKET_MEMORY = 32 * 1024,
 };
 
-/* The kinds of the frames in a bucket. A key's first mention says whether the old snapshot had it.
- */
+/* The kinds of the frames in a bucket. A key's first mention says whether the old snapshot had it,
+ * and after the key comes the row that it had, if the source logs that. */
 enum {
     KEY_WAS_THERE,
     KEY_IS_NEW,
@@ -34,23 +35,38 @@ typedef struct {
 
     Value keys[KEYS_PER_QUERY];
     bool was_there[KEYS_PER_QUERY];
+    Cursor old_rows[KEYS_PER_QUERY];
     size_t key_count;
     Arena key_bytes;
     Map awaited;
 
     Buffer identity;
+    Buffer mention;
     Value *row;
 } Reconciler;
 
-static bool note_key(Reconciler *work, const Value *row, unsigned kind, Error *error)
+/* `old_row` may be NULL. */
+static bool mention(Reconciler *work, SideFile *list, unsigned kind, Value key,
+                    const Value *old_row, Error *error)
+{
+    Buffer *payload = &work->mention;
+    buffer_clear(payload);
+    buffer_add_sized(payload, key.data, key.size);
+    for (size_t i = 0; old_row != NULL && i < work->table->def->column_count; i++)
+        value_encode(old_row[i], payload);
+    return side_file_append_frame(list, &(Frame){kind, payload->data, payload->size}, error);
+}
+
+static bool note_key(Reconciler *work, const Value *row, unsigned kind, const Value *old_row,
+                     Error *error)
 {
     buffer_clear(&work->identity);
     row_encode_identity(work->table->def, row, &work->identity);
-    Frame frame = {kind, work->identity.data, work->identity.size};
+    Value key = value_of(work->identity.data, work->identity.size);
 
     /* The high half, since a Map uses the low one. */
-    size_t bucket = (XXH3_64bits(frame.payload, frame.size) >> 32) % work->bucket_count;
-    return side_file_append_frame(work->buckets[bucket], &frame, error);
+    size_t bucket = (XXH3_64bits(key.data, key.size) >> 32) % work->bucket_count;
+    return mention(work, work->buckets[bucket], kind, key, old_row, error);
 }
 
 static bool note_change(void *context, CapturedTable *table, const Record *record, Error *error)
@@ -62,11 +78,11 @@ static bool note_change(void *context, CapturedTable *table, const Record *recor
     if (work->truncated)
         return true;
     if (change->kind != CHANGE_INSERT &&
-        !note_key(work, change_subject(change), KEY_WAS_THERE, error))
+        !note_key(work, change_subject(change), KEY_WAS_THERE, change->before, error))
         return false;
     bool new_key = change->kind == CHANGE_INSERT ||
                    (change->kind == CHANGE_UPDATE && change_moves_key(change));
-    return !new_key || note_key(work, change->after, KEY_IS_NEW, error);
+    return !new_key || note_key(work, change->after, KEY_IS_NEW, NULL, error);
 }
 
 static bool write_change(Reconciler *work, Change change, Error *error)
@@ -86,10 +102,13 @@ static bool delete_loaded_keys(Reconciler *work, Error *error)
         Value key = work->keys[i];
         if (!loaded[i])
             continue;
+        /* A MAP's filter or KEYCOLS may need more of the row than its key. */
         row_decode_key(def, key.data, key.size, work->row);
+        for (size_t column = 0; work->old_rows[i].left > 0; column++)
+            work->row[column] = value_decode(&work->old_rows[i]);
         ok = (!work->was_there[i] ||
               write_change(work, (Change){CHANGE_DELETE, def, .before = work->row}, error)) &&
-             side_file_append_frame(work->to_read, &(Frame){0, key.data, key.size}, error);
+             mention(work, work->to_read, KEY_IS_NEW, key, NULL, error);
     }
     return ok;
 }
@@ -136,16 +155,21 @@ static bool for_keys_in(Reconciler *work, SideFile *keys, Map *seen, KeyAction *
     Frame frame;
     FrameResult result;
     while ((result = side_file_next(keys, &frame, error)) == FRAME_READ) {
+        Cursor rest = cursor_over(frame.payload, frame.size);
+        Cursor key = cursor_sized(&rest);
         if (seen != NULL) {
-            void **mention = map_place(seen, frame.payload, frame.size);
-            if (*mention != NULL)
+            void **earlier = map_place(seen, key.next, key.left);
+            if (*earlier != NULL)
                 continue;
-            *mention = work;
+            *earlier = work;
         }
-        work->was_there[work->key_count] = frame.kind == KEY_WAS_THERE;
-        work->keys[work->key_count++] =
-            value_of(arena_copy(&work->key_bytes, frame.payload, frame.size), frame.size);
-        if (work->key_count == KEYS_PER_QUERY && !act_on_keys(work, action, error))
+        size_t at = work->key_count++;
+        work->was_there[at] = frame.kind == KEY_WAS_THERE;
+        work->keys[at] = value_of(arena_copy(&work->key_bytes, key.next, key.left), key.left);
+        work->old_rows[at] =
+            cursor_over(arena_copy(&work->key_bytes, rest.next, rest.left), rest.left);
+        if ((work->key_count == KEYS_PER_QUERY || work->key_bytes.size >= BYTES_PER_QUERY) &&
+            !act_on_keys(work, action, error))
             return false;
     }
     return result == FRAME_AT_LIMIT && act_on_keys(work, action, error);
@@ -196,6 +220,7 @@ bool reconcile_load(Extract *extract, CapturedTable *table, Snapshot *view, bool
     side_file_free(work->to_read);
     arena_free(&work->key_bytes);
     buffer_free(&work->identity);
+    buffer_free(&work->mention);
     free(work->row);
     free(work);
     return ok;

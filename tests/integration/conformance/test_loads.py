@@ -128,6 +128,19 @@ def test_resumes_with_changes_on_both_sides_of_the_cut(pair, second_crash):
     pair.assert_equal()
 
 
+def test_resumes_under_a_filter_on_a_column_outside_the_key(pair):
+    pair.source.run(TABLES, "DROP TABLE a_small", "ALTER TABLE keyed REPLICA IDENTITY FULL")
+    pair.write_groups(SMALL_CHUNKS)
+    parameters = pair.directory / "dirprm" / "replicat.prm"
+    parameters.write_text(parameters.read_text().replace("TARGET *.*", "TARGET *.*, WHERE (u > 2)"))
+    load_some_chunks(pair, 6)
+    pair.source.run(
+        "DELETE FROM keyed WHERE id IN (1, 3)", "UPDATE keyed SET v = 'new' WHERE id < 5"
+    )
+    assert "resuming the load of public.keyed" in pair.run_groups_once()
+    assert pair.target.run("SELECT id, v FROM keyed WHERE id < 5") == [(4, "new")]
+
+
 def test_a_keyless_load_starts_over(pair):
     if pair.source.engine == "mysql":
         pytest.skip("its rows have no place by which to cut the table into chunks")
