@@ -71,14 +71,13 @@ static void read_column_check(MyDdl *ddl, MyColumnEdit *edit, const char *name)
         lexer->is_mariadb ? edit->column.name : name, my_lex_since(lexer, start, &ddl->arena)};
 }
 
-/* MySQL 8 reads a column's REFERENCES and does nothing with it. */
 static void read_column_reference(MyDdl *ddl, const MyColumnEdit *edit, const char *name)
 {
     MyForeignKey key = {name};
     size_t index_count = ddl->index_count;
     ARENA_PUSH(&ddl->arena, key.parts, key.part_count)->column = edit->column.name;
     my_ddl_read_reference(ddl, key, name);
-    if (!ddl->lexer.is_mariadb) {
+    if (ddl->lexer.ignores_column_references) {
         ddl->foreign_key_count--;
         ddl->index_count = index_count;
     }

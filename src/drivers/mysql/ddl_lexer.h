@@ -24,9 +24,10 @@ typedef struct {
     bool failed; /* it then stays at the end */
 
     bool is_mariadb;
-    bool quotes_names;  /* ANSI_QUOTES */
-    bool lacks_escapes; /* NO_BACKSLASH_ESCAPES */
-    bool is_in_comment; /* one whose text is run */
+    bool ignores_column_references; /* MySQL 8 reads them, and does nothing */
+    bool quotes_names;              /* ANSI_QUOTES */
+    bool lacks_escapes;             /* NO_BACKSLASH_ESCAPES */
+    bool is_in_comment;             /* one whose text is run */
 } MyLexer;
 
 /* The settings are made before. */

@@ -131,6 +131,7 @@ bool my_start_statement(MyTracker *tracker, const MyStatement *statement, MyDdl 
     *session = (MySession){tracker->charsets, statement->database, .salt = statement->position,
                            .lowers_names = tracker->name_case == 1};
     lexer->is_mariadb = tracker->my->is_mariadb;
+    lexer->ignores_column_references = !lexer->is_mariadb && tracker->my->version < 90000;
     Status status = {0};
     Cursor in = statement->status;
     while (in.left > 0)

@@ -105,7 +105,8 @@ static bool may_lack_its_cascades(Reading *reading, const MyTable *table)
     return others > 0;
 }
 
-/* One that cannot be taken from its statement joins by a load, whose checks say what is wrong. */
+/* One that cannot be taken from its statement joins by a load, whose checks say what is wrong.
+ * So does one made IF NOT EXISTS, which is logged too where the table was there, with rows. */
 static void create_table(Reading *reading)
 {
     MyTracker *tracker = reading->tracker;
@@ -117,7 +118,7 @@ static void create_table(Reading *reading)
     MyEntry *replaced = touch(reading, name);
     if (replaced != NULL)
         my_entry_drop(tracker, replaced);
-    MyTable *table = reading->doubt || my_entry_named(tracker, name) != NULL
+    MyTable *table = is_optional || reading->doubt || my_entry_named(tracker, name) != NULL
                          ? NULL
                          : read_new_table(reading, name);
     if (table == NULL || table->unsupported != NULL || may_lack_its_cascades(reading, table)) {

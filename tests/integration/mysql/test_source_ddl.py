@@ -249,3 +249,15 @@ def test_what_only_mariadb_has(make_pair):
     output = my.sync_once(expect=1)
     assert "u cannot be captured: it has system versioning" in output
     assert "z cannot be captured: its column v is COMPRESSED" in output
+
+
+def test_a_table_that_was_there_is_not_taken_for_new_by_if_not_exists(my):
+    my.source.run("CREATE TABLE first (id int PRIMARY KEY)")
+    my.sync_and_compare()
+    my.source.run(
+        "SET sql_log_bin = 0; CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)",
+        "SET sql_log_bin = 1; CREATE TABLE IF NOT EXISTS t (id int PRIMARY KEY)",
+        "INSERT INTO t VALUES (2)",
+    )
+    my.sync_and_compare()
+    assert in_target(my, "SELECT id FROM S.t ORDER BY id") == [(1,), (2,)]
