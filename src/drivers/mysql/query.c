@@ -50,28 +50,44 @@ static char unescaped(char letter)
     const char *known = strchr(letters, letter);
     if (known == NULL)
         return letter;
-    return "\n\r\t\032"[known - letters];
+    return "\n\r\t\032\0"[known - letters];
+}
+
+/* Takes what follows a string's opening quote, and yields what follows its closing one. */
+static const char *add_plain_string(Buffer *out, const char *sql)
+{
+    Buffer text = {0};
+    for (; *sql != '\0' && (*sql != '\'' || sql[1] == '\''); sql++) {
+        if (*sql == '\\' && sql[1] != '\0')
+            buffer_add_char(&text, unescaped(*++sql));
+        else
+            buffer_add_char(&text, *(*sql == '\'' ? ++sql : sql));
+    }
+    if (strlen(buffer_text(&text)) == text.size) {
+        buffer_add_quoted(out, text.data, '\'');
+    } else { /* no text of a statement can have a NUL */
+        buffer_add_text(out, " X'");
+        buffer_add_hex(out, text.data, text.size);
+        buffer_add_char(out, '\'');
+    }
+    buffer_free(&text);
+    return sql + (*sql != '\0');
 }
 
 void my_add_without_escapes(Buffer *out, const char *sql)
 {
     char quote = '\0';
-    for (; *sql != '\0'; sql++) {
-        if (quote == '\'' && *sql == '\\' && sql[1] != '\0') {
-            sql++;
-            if (*sql == '\'')
-                buffer_add_char(out, '\'');
-            if (*sql == '0')
-                buffer_add_text(out, "\\0"); /* no text of a statement can have that byte */
-            else
-                buffer_add_char(out, unescaped(*sql));
+    while (*sql != '\0') {
+        char next = *sql++;
+        if (quote == '\0' && next == '\'') {
+            sql = add_plain_string(out, sql);
             continue;
         }
-        if (*sql == quote)
+        if (next == quote)
             quote = '\0';
-        else if (quote == '\0' && strchr("'`\"", *sql) != NULL)
-            quote = *sql;
-        buffer_add_char(out, *sql);
+        else if (quote == '\0' && (next == '`' || next == '"'))
+            quote = next;
+        buffer_add_char(out, next);
     }
 }
 

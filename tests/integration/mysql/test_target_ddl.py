@@ -101,3 +101,12 @@ def test_quotes_and_backslashes_in_a_tables_expressions_stay_as_they_are(make_pa
     pair.sync_and_compare()
     target.run("INSERT INTO t (id) VALUES (2)")
     assert target.run("SELECT v FROM t ORDER BY id") == [("a\\1",), ("a\\2",)]
+
+
+def test_an_altered_column_keeps_a_default_with_a_nul(pair):
+    flow = Flow(pair, "CREATE TABLE t (id int PRIMARY KEY, v bytea)", maps=ALL + MAP_ALL)
+    database = pair.target.database
+    database.run(r"CREATE TABLE t (id int PRIMARY KEY, v varbinary(8) NOT NULL DEFAULT 'a''\0')")
+    flow.apply("ALTER TABLE t ALTER v SET NOT NULL", "INSERT INTO t VALUES (1, 'x')")
+    flow.apply("ALTER TABLE t ALTER v DROP NOT NULL", "INSERT INTO t VALUES (2, NULL)")
+    assert database.value("SELECT DEFAULT(v) FROM t LIMIT 1") == b"a'\0"
