@@ -21,7 +21,11 @@ OraTable *make_ora_table(const char *columns)
         if (text_equal(fields, "key"))
             *ARENA_PUSH(&def->arena, def->key, def->key_count) = (int32_t)def->column_count - 1;
         column->missing_value = text_equal(fields, "added") ? "7" : NULL;
-        column->default_expression = text_equal(fields, "default") ? "7" : column->missing_value;
+        bool has_default = text_equal(fields, "default") || text_equal(fields, "marked");
+        column->default_expression = has_default ? "7" : column->missing_value;
+        column->not_null = text_equal(fields, "required");
+        table->has_lost_default |= text_equal(fields, "once-marked");
+        table->has_default_marks |= table->has_lost_default || text_equal(fields, "marked");
         column->unlogged = text_equal(fields, "virtual");
         if (!column->unlogged)
             *ARENA_PUSH(&table->arena, table->storage, table->storage_count) = column->id;

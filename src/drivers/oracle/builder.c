@@ -77,13 +77,19 @@ static bool has_lobs(const TableDef *def)
 }
 
 /* A column that was added with a default is not stored in older rows, and shows as NULL there. */
-static void distrust_nulls(const TableDef *def, RowImage *image)
+static bool may_be_unstored(const OraTable *table, const Column *column)
 {
-    for (size_t i = 0; i < def->column_count; i++) {
-        const Column *column = &def->columns[i];
-        if (image->where[i].state == VALUE_NULL &&
-            (column->missing_value != NULL ||
-             (column->default_expression != NULL && def->key_count > 0)))
+    if (column->missing_value != NULL || column->not_null)
+        return true;
+    if (column->default_expression != NULL)
+        return table->has_default_marks || table->def->key_count > 0;
+    return table->has_default_marks && table->has_lost_default;
+}
+
+static void distrust_nulls(const OraTable *table, RowImage *image)
+{
+    for (size_t i = 0; i < table->def->column_count; i++) {
+        if (image->where[i].state == VALUE_NULL && may_be_unstored(table, &table->def->columns[i]))
             image->where[i].state = VALUE_UNCHANGED;
     }
 }
@@ -91,7 +97,7 @@ static void distrust_nulls(const TableDef *def, RowImage *image)
 static BuildResult check_identity(const RowContext *row, RowImage *image)
 {
     const TableDef *def = row->table->def;
-    distrust_nulls(def, image);
+    distrust_nulls(row->table, image);
     for (size_t i = 0; i < def->key_count; i++) {
         if (image->where[def->key[i]].state == VALUE_UNCHANGED)
             return row_lost(row, "the log lacks its key column %s", def->columns[def->key[i]].name);

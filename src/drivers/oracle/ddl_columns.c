@@ -205,8 +205,9 @@ bool ddl_modify_column(Draft *draft)
         ddl_remove_rule(draft, not_null);
 
     /* Then nothing shows any more that it may have been added with a default. */
-    draft->table->drops_in_place &=
-        old.default_expression == NULL || column->default_expression != NULL;
+    bool loses_default = old.default_expression != NULL && column->default_expression == NULL;
+    draft->table->drops_in_place &= !loses_default;
+    draft->table->has_lost_default |= loses_default;
     return true;
 }
 

@@ -131,6 +131,7 @@ static void read_column(Reading *reading, const OraRows *rows, OraTable *table)
     if (ora_is(rows, COLUMN_HIDDEN, "YES") &&
         (!ora_is(rows, COLUMN_OF_USER, "YES") || starts_with(rows, COLUMN_NAME, "SYS_"))) {
         table->drops_in_place &= is_virtual || starts_with(rows, COLUMN_NAME, "SYS_C");
+        table->has_default_marks |= !is_virtual && starts_with(rows, COLUMN_NAME, "SYS_NC");
         if (ora_is(rows, COLUMN_NAME, "ORA_ARCHIVE_STATE"))
             table->unsupported = "ROW ARCHIVAL hides some of its rows";
         note_place(rows, table, 0);
@@ -239,6 +240,7 @@ static void read_default(Reading *reading, const OraRows *rows, OraTable *table)
 
     /* It has had a default then, with which it may have been added. */
     table->drops_in_place &= column->default_expression != NULL;
+    table->has_lost_default |= column->default_expression == NULL;
     for (OraRule *rule = table->rules; rule < table->rules + table->rule_count; rule++)
         rule->is_of_default |= rule->kind == RULE_NOT_NULL && ora_is(rows, 2, "YES") &&
                                ora_rule_has_column(rule, column->name);

@@ -23,6 +23,8 @@ static const Member table_flags[] = {
     {"all_group", offsetof(OraTable, has_all_group)},
     {"logging_forced", offsetof(OraTable, is_logging_forced)},
     {"drops_in_place", offsetof(OraTable, drops_in_place)},
+    {"default_marks", offsetof(OraTable, has_default_marks)},
+    {"lost_default", offsetof(OraTable, has_lost_default)},
     {"reads_older", offsetof(OraTable, reads_older)},
     {NULL},
 };

@@ -65,6 +65,10 @@ typedef struct {
     bool is_logging_forced;
     bool drops_in_place; /* DROP COLUMN is sure to close the gap in `storage` */
 
+    /* A hidden column says which rows store a column that was added with a default. */
+    bool has_default_marks;
+    bool has_lost_default; /* so any column may be such a one */
+
     uint64_t described_scn; /* the DDL up to this is in `def` already */
     bool reads_older;       /* its changes up to there are wanted too: the user chose the start */
 
