@@ -43,5 +43,7 @@ bool remote_allows(Request *request)
         return refuse(request, "a URL that names a file or has options");
     if (login->alias != NULL && login->database != NULL && strpbrk(login->database, "/@:") != NULL)
         return refuse(request, "an alias with a server of its own");
+    if (request->change.destination.host != NULL || request->change.destination.alias != NULL)
+        return refuse(request, "a path's destination");
     return true;
 }

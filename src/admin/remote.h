@@ -1,5 +1,5 @@
 /* What a command may not do when it comes over the network: run a program, reach a file outside the
- * deployment, or show a stored password to a database of the caller's choice. */
+ * deployment, or show a stored password or a trail to a server of the caller's choice. */
 #pragma once
 
 #include "admin/commands.h"

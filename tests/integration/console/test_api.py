@@ -121,6 +121,8 @@ def test_no_command_reaches_a_program_or_a_file_outside_the_deployment(make_site
         "ADD REPLICAT rep, EXTFILE ../aa000000000",
         f"ADD DISTPATH dp SOURCE ../aa {target}",
         f"ADD DISTPATH dp SOURCE aa {target} CAFILE ../authority.pem",
+        f"ADD DISTPATH dp SOURCE aa {target} USERIDALIAS a",
+        f"ALTER DISTPATH dp {target}",
         "DBLOGIN SOURCEDB 'sqlite:made.db'",
         "DBLOGIN SOURCEDB 'postgresql://127.0.0.1:1/d?passfile=x'",
         "DBLOGIN SOURCEDB 'postgresql://127.0.0.1:1/d' USERIDALIAS a",
