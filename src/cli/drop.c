@@ -5,18 +5,34 @@
 #include "base/url.h"
 #include "cli/commands.h"
 #include "drivers/registry.h"
+#include "extract/checkpoint.h"
 #include "extract/control.h"
 
-static bool list_names(const char *url, Buffer *names, Error *error)
+/* What the source on the command line says of itself. */
+typedef struct {
+    Buffer identity;
+    Buffer names; /* of the replications that it holds */
+} Given;
+
+static bool look_at(const char *url, Given *given, Error *error)
 {
     Source *source = registry_open_source(&(SourceOptions){.url = url, .name = ""}, error);
-    bool ok = source != NULL && source->driver->names(source, names, error);
+    bool ok = source != NULL && source->driver->names(source, &given->names, error);
+    buffer_set_text(&given->identity, ok ? source->identity : "");
     registry_close_source(source);
     return ok;
 }
 
-static bool drop_in_deployment(const Options *options, GroupList *groups, Buffer *names,
-                               bool *found, Error *error)
+/* Another source may hold a replication of the same name. */
+static bool holds(Given *given, const Group *group)
+{
+    const char *name = group->params.name;
+    return text_in_list(name, strlen(name), buffer_text(&given->names)) &&
+           !checkpoint_is_of_other_source(group, buffer_text(&given->identity));
+}
+
+static bool drop_in_deployment(const Options *options, GroupList *groups, Given *given, bool *found,
+                               Error *error)
 {
     const char *url = options->argument_count > 0 ? options->arguments[0] : NULL;
     const char *wanted = options->values[OPTION_NAME];
@@ -31,8 +47,7 @@ static bool drop_in_deployment(const Options *options, GroupList *groups, Buffer
         bool prepared = group_prepare(group, error);
         char *own_url = prepared ? url_without_secrets(group->url) : NULL;
         bool same_source = url == NULL ? prepared || extract_has_hold(group)
-                                       : text_equal(bare_url, own_url) ||
-                                             text_in_list(name, strlen(name), buffer_text(names));
+                                       : text_equal(bare_url, own_url) || holds(given, group);
         free(own_url);
         *found |= same_source;
         ok = !same_source || ((prepared || url != NULL) && group_lock(group, error) &&
@@ -62,14 +77,15 @@ static bool drop_without_deployment(const Options *options, Buffer *names, Error
 int command_drop(const Options *options)
 {
     GroupList groups;
-    Buffer names = {0};
+    Given given = {0};
     Error error;
     bool found = false;
     bool ok = group_list_open_all(&groups, options->directory, &error) &&
-              (options->argument_count == 0 || list_names(options->arguments[0], &names, &error)) &&
-              drop_in_deployment(options, &groups, &names, &found, &error) &&
-              (found || drop_without_deployment(options, &names, &error));
-    buffer_free(&names);
+              (options->argument_count == 0 || look_at(options->arguments[0], &given, &error)) &&
+              drop_in_deployment(options, &groups, &given, &found, &error) &&
+              (found || drop_without_deployment(options, &given.names, &error));
+    buffer_free(&given.identity);
+    buffer_free(&given.names);
     group_list_close(&groups);
     return command_conclude(ok, &error);
 }

@@ -267,3 +267,15 @@ bool checkpoint_read_trail(const Group *group, const char *trail, TrailPosition 
     buffer_free(&text);
     return ok;
 }
+
+bool checkpoint_is_of_other_source(const Group *group, const char *identity)
+{
+    Buffer text = {0};
+    Cursor rest;
+    json_t *json = read_head(group->checkpoint_path, &text, &rest, &(Error){0});
+    const char *own = json_get_text(json, "source");
+    bool is_other = own != NULL && own[0] != '\0' && !text_equal(own, identity);
+    json_decref(json);
+    buffer_free(&text);
+    return is_other;
+}

@@ -12,3 +12,6 @@ bool checkpoint_write(ExtractState *state, Error *error);
 /* Only where it points into one trail, given by its full path; incarnation 0 if it does not. */
 bool checkpoint_read_trail(const Group *group, const char *trail, TrailPosition *position,
                            Error *error);
+
+/* False too if it is missing or damaged. */
+bool checkpoint_is_of_other_source(const Group *group, const char *identity);

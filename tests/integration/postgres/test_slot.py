@@ -354,3 +354,15 @@ def test_drop_spares_another_replication(pg, tmp_path):
     assert "publication tailrace_second needs one" in pg.run("drop")
     pg.source.run("UPDATE keyless SET v = 2")
     assert "1 updates" in other.sync_once()
+
+
+def test_drop_spares_a_deployment_of_the_same_name_on_another_source(make_pair):
+    ours, theirs = make_pair("postgres15-sqlite"), make_pair("postgres18-sqlite")
+    for pair in ours, theirs:
+        pair.source.run("CREATE TABLE t AS SELECT 1 AS v")
+        pair.sync_once("--prepare-source", "--name", "namesake")
+    ours.run("drop", theirs.source_url)
+    assert theirs.slot is None
+    ours.source.run("UPDATE t SET v = 2")
+    assert "1 updates" in ours.sync_once()
+    ours.run("drop")
