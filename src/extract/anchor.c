@@ -7,6 +7,7 @@
 #include "trail/lineage.h"
 
 enum {
+    MOST_INCARNATIONS = 32,
     NOTES_FORMAT = 1,
 };
 
@@ -51,9 +52,14 @@ static json_t *extend(json_t *place, const Outlet *outlet, TrailPosition from)
         trail = json_put_object(json_object_get(place, "trails"), key_of(outlet));
     if (!json_is_array(json_object_get(trail, LINEAGE_TRAILS)))
         json_put_array(trail, LINEAGE_TRAILS);
+    json_t *list = json_object_get(trail, LINEAGE_TRAILS);
     if (anchor_trail_end(trail).incarnation != from.incarnation)
-        trail_position_put(json_push_object(json_object_get(trail, LINEAGE_TRAILS)), LINEAGE_FROM,
-                           from);
+        trail_position_put(json_push_object(list), LINEAGE_FROM, from);
+
+    /* Each attempt at a rebuild adds one, and the list must fit a file's header. A consumer that is
+     * down is at an early one, and one that runs at a late one. */
+    if (json_array_size(list) > MOST_INCARNATIONS)
+        json_array_remove(list, MOST_INCARNATIONS / 2);
     return trail;
 }
 

@@ -444,3 +444,16 @@ def test_on_capture_with_parameter_files_and_after_a_dropped_slot(lite):
         assert "gap in the log" in output
         take_offer(lite, output)
         fleet.settle()
+
+
+@pytest.mark.slow
+def test_a_rebuild_succeeds_after_many_attempts(lite):
+    lite.source.run(TABLES)
+    fleet = Fleet(lite)
+    fleet.settle()
+    fleet.lose()
+    lite.source.run(WORK)
+    for _ in range(70):
+        fleet.once("e", expect=KILLED, TAILRACE_CRASH_AT="rebuild-begun")
+    assert reloaded(fleet.rebuild()) == []
+    fleet.assert_equal()
