@@ -48,7 +48,7 @@ static bool find_publication(PgSource *source, const char **name, Error *error)
     const char *comma = strchr(source->options.predecessor, ',');
     PGresult *found =
         pg_query(&source->control, error,
-                 "SELECT pubname, pubinsert AND pubupdate AND pubdelete"
+                 "SELECT pubname, pubinsert AND pubupdate AND pubdelete, pubtruncate"
                  " FROM pg_publication WHERE pubname = $1 OR $1 = '' AND " OF_OTHERS("pubname"),
                  comma != NULL ? comma + 1 : "");
     const char *cause = NULL;
@@ -58,6 +58,8 @@ static bool find_publication(PgSource *source, const char **name, Error *error)
         cause = "there are several publications, and its own is not named";
     else if (!pg_flag(found, 0, 1))
         cause = "its publication lacks inserts, updates or deletes";
+    else if (!pg_flag(found, 0, 2))
+        cause = "its publication lacks truncates: add them, if none is in the slot's backlog";
     else
         *name = arena_text(&source->arena, pg_text(found, 0, 0));
     return pg_discard(found) && (cause == NULL || refuse(source, cause, error));

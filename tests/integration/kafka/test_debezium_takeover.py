@@ -115,13 +115,15 @@ def test_a_takeover_that_could_leave_a_gap_is_refused(stream):
     source.run(
         "CREATE PUBLICATION part FOR TABLE t, u WHERE (id > 0)",
         "CREATE PUBLICATION inserts FOR ALL TABLES WITH (publish = 'insert')",
+        "CREATE PUBLICATION rows FOR ALL TABLES WITH (publish = 'insert, update, delete')",
     )
     make_slot(stream)
     assert "several publications" in refusal(slot)
     assert "its publication does not exist" in refusal(f"{slot},other")
     assert "lacks inserts, updates or deletes" in refusal(f"{slot},inserts")
+    assert "lacks truncates" in refusal(f"{slot},rows")
     assert "lacks all or part of public.u" in refusal(f"{slot},part")
     assert "TR-00510" in refusal(f"{slot},part", "--tables", "public.t", "--start-at", "0/1")
     assert f"idle replication slot {slot}" in stream.plan("--no-load")
     assert slots(source) == [slot]
-    assert source.value("SELECT count(*) FROM pg_publication") == 2
+    assert source.value("SELECT count(*) FROM pg_publication") == 3
