@@ -64,6 +64,16 @@ static bool find_host(Verification *run, Error *error)
     return host_open(&run->host, scope, repairs, error);
 }
 
+/* Exit status 0 would say that the target is right. */
+static bool check_any_compared(const Verifier *verifier, Error *error)
+{
+    for (size_t i = 0; i < verifier->subject_count; i++) {
+        if (verifier->subjects[i]->not_compared == NULL)
+            return true;
+    }
+    return verifier->subject_count == 0 || fail(error, NONE_COMPARABLE);
+}
+
 int command_verify(const Options *options)
 {
     Verification run = {0};
@@ -75,7 +85,7 @@ int command_verify(const Options *options)
     bool ok = differences_listen(&listing, verifier, options, &error) &&
               differences_check_arguments("verify", options, &error) &&
               find_scope(&run, options, &error) && find_host(&run, &error) &&
-              verifier_check_all(verifier, &error);
+              verifier_check_all(verifier, &error) && check_any_compared(verifier, &error);
     host_close(&run.host);
     differences_conclude(&listing, verifier, NULL, ok ? NULL : &error);
     int status =

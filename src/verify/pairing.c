@@ -140,18 +140,26 @@ bool pairing_find_stranger(const Pairing *pairing, const Scope *scope, Target *t
     return ok;
 }
 
-static bool lacks_range(const Pairing *pairing)
+static bool has_range(const Pairing *pairing, const char *source, uint32_t number)
 {
-    uint32_t wanted = 0;
-    uint32_t found = 0;
     for (size_t i = 0; i < pairing->inflow_count; i++) {
         RangeTest range;
-        if (rule_find_range(pairing->inflows[i].destination.rule, &range)) {
-            wanted = range.count;
-            found++;
-        }
+        if (text_equal(pairing->inflows[i].source->label, source) &&
+            rule_find_range(pairing->inflows[i].destination.rule, &range) && range.number == number)
+            return true;
     }
-    return found < wanted;
+    return false;
+}
+
+static bool lacks_range(const Pairing *pairing)
+{
+    for (size_t i = 0; i < pairing->inflow_count; i++) {
+        RangeTest range;
+        if (rule_find_range(pairing->inflows[i].destination.rule, &range) &&
+            !has_range(pairing, pairing->inflows[i].source->label, range.number % range.count + 1))
+            return true;
+    }
+    return false;
 }
 
 /* Such as one that the source has dropped, or that is selected no more. */

@@ -345,3 +345,14 @@ def test_a_failure_is_whole_json_without_the_password(tmp_path):
     report = json.JSONDecoder().raw_decode(output, output.index('{"differences"'))[0]
     assert (report["equal"], report["error"]["code"]) == (False, "TR-00400")
     assert "hunter2" not in output
+
+
+def test_it_does_not_call_a_target_equal_of_which_nothing_was_compared(pg):
+    flow = Flow(
+        pg,
+        "CREATE TABLE t (id int PRIMARY KEY)",
+        "CREATE TABLE t (id int)",
+        maps="MAP public.t, TARGET public.t, INSERTALLRECORDS;",
+    )
+    flow.apply("INSERT INTO t VALUES (1)")
+    assert "none of the tables could be compared" in pg.run("verify", expect=1)
