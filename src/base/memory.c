@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,4 +49,10 @@ void *memory_grow(void *items, size_t count, size_t size)
     if (items != NULL && (count & (count - 1)) != 0)
         return items;
     return memory_resize(items, (count == 0 ? 1 : count * 2) * size);
+}
+
+void memory_keep_freed(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 4 * 1024 * 1024);
+    mallopt(M_TRIM_THRESHOLD, 16 * 1024 * 1024);
 }

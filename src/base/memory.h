@@ -17,3 +17,7 @@ void *memory_grow(void *items, size_t count, size_t size) __attribute__((returns
 
 /* Ends the process if a library's allocation failed. */
 void *memory_check(void *allocated) __attribute__((returns_nonnull));
+
+/* For a process that frees and takes the same few megabytes over and over: they are not given back
+ * to the kernel, which would have to clear them each time. */
+void memory_keep_freed(void);

@@ -1,6 +1,8 @@
 /* Divides a file into statements, and hands each to its parameter's parser. */
 #include "params/params.h"
 
+#include <sys/sysinfo.h>
+
 #include <strings.h>
 
 #include "base/text.h"
@@ -218,7 +220,7 @@ static bool parse(const char *text, const char *origin, Params *params, Error *e
         .discards.most_bytes = 50ULL * MEGABYTE,
         .bulk_lag_bytes = 8ULL * MEGABYTE,
         .autoload = AUTOLOAD_CREATED,
-        .load_connections = 4,
+        .load_connections = get_nprocs() > 2 ? 4 : 2,
         .load_chunk_bytes = 8ULL * MEGABYTE,
         .load_backlog_bytes = 1024ULL * MEGABYTE,
         .manager = {.check_interval = -1,

@@ -216,34 +216,58 @@ static void list_row(RowList *list, const Value *row)
     list->rows[list->count++] = row;
 }
 
-static int compare_shapes(const void *a, const void *b, void *column_count)
+static int compare_shapes(const Value *first, const Value *second, const TableDef *def)
 {
-    const Value *first = *(const Value *const *)a;
-    const Value *second = *(const Value *const *)b;
-    for (size_t i = 0; i < *(size_t *)column_count; i++) {
+    for (size_t i = 0; i < def->column_count; i++) {
         if (value_is_known(first[i]) != value_is_known(second[i]))
             return value_is_known(first[i]) ? -1 : 1;
     }
     return 0;
 }
 
+/* Near enough to the order of the target's index: only speed depends on it. */
+static int compare_keys(const Value *first, const Value *second, const TableDef *def)
+{
+    for (size_t i = 0; i < def->key_count; i++) {
+        Value one = first[def->key[i]];
+        Value other = second[def->key[i]];
+        int by_size = (one.size > other.size) - (one.size < other.size);
+        size_t common = by_size < 0 ? one.size : other.size;
+        bool is_number = type_is_number(def->columns[def->key[i]].type.logical);
+        int order =
+            common == 0 || (is_number && by_size != 0) ? 0 : memcmp(one.data, other.data, common);
+        if (order != 0 || by_size != 0)
+            return order != 0 ? order : by_size;
+    }
+    return 0;
+}
+
+/* A target finds rows sooner in their key's order. But a value of another unique key that passes
+ * from one row to the next needs the source's. */
+static int compare_updates(const void *a, const void *b, void *context)
+{
+    const TargetTable *table = context;
+    const Value *first = *(const Value *const *)a;
+    const Value *second = *(const Value *const *)b;
+    int order = compare_shapes(first, second, table->source);
+    return order != 0 || table->has_other_unique_keys ? order
+                                                      : compare_keys(first, second, table->source);
+}
+
 /* One set for each pattern of unchanged columns. */
 static bool apply_updates(Target *target, TargetTable *table, RowList *updates, Error *error)
 {
-    size_t columns = table->source->column_count;
-    size_t alike = 1;
-    while (alike < updates->count &&
-           compare_shapes(&updates->rows[0], &updates->rows[alike], &columns) == 0)
-        alike++;
-    if (alike < updates->count)
-        qsort_r(updates->rows, updates->count, sizeof(Value *), compare_shapes, &columns);
+    const Value **rows = updates->rows;
+    size_t sorted = 1;
+    while (sorted < updates->count && compare_updates(&rows[sorted - 1], &rows[sorted], table) <= 0)
+        sorted++;
+    if (sorted < updates->count)
+        qsort_r(rows, updates->count, sizeof(Value *), compare_updates, table);
 
     for (size_t start = 0, end = 0; start < updates->count; start = end) {
-        while (end < updates->count &&
-               compare_shapes(&updates->rows[start], &updates->rows[end], &columns) == 0)
+        while (end < updates->count && compare_shapes(rows[start], rows[end], table->source) == 0)
             end++;
-        if (!target->driver->update(target, table, (RowSet){updates->rows + start, end - start},
-                                    error))
+        if (!target->driver->update(target, table, (RowSet){rows + start, end - start}, error))
             return false;
     }
     return true;
@@ -355,9 +379,21 @@ bool fold_flush_table(Fold *fold, FoldedTable *table, Error *error)
     return ok;
 }
 
+static bool has_inserts(const FoldedTable *table)
+{
+    const NetChange *net = table->first;
+    while (net != NULL && !net->inserted && net->copies == 0)
+        net = net->next;
+    return net != NULL;
+}
+
+/* A bulk insert waits for all that came before it. So those go first, and the target is left with
+ * the updates while the next fold is gathered. */
 bool fold_flush(Fold *fold, Error *error)
 {
     bool ok = true;
+    for (size_t i = 0; ok && i < fold->table_count; i++)
+        ok = !has_inserts(fold->tables[i]) || fold_flush_table(fold, fold->tables[i], error);
     for (size_t i = 0; ok && i < fold->table_count; i++)
         ok = fold_flush_table(fold, fold->tables[i], error);
     fold_discard(fold);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/crash_point.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/stop.h"
 #include "drivers/registry.h"
 #include "replicat/attend.h"
@@ -421,6 +422,7 @@ bool replicat_attempt(Run *run, Error *error)
     replicat.target = registry_open_target(&options, error);
     if (replicat.target == NULL)
         return false;
+    memory_keep_freed();
     applier_init(&replicat.applier, replicat.target, run);
     replicat.applier.routes.steps.journal =
         (Journal){replicat.target, batch_commit_part, &replicat};
