@@ -19,5 +19,5 @@ install_data('tmpfiles.conf', rename: 'tailrace.conf', install_dir: 'lib/tmpfile
 
 install_data('alerts.yml', install_dir: datadir / 'tailrace')
 install_subdir('examples', install_dir: datadir / 'tailrace')
-install_data('../README.md', install_dir: datadir / 'doc/tailrace')
+install_data('../README.md', '../LICENSE', install_dir: datadir / 'doc/tailrace')
 install_subdir('../docs', install_dir: datadir / 'doc/tailrace')

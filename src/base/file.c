@@ -176,21 +176,29 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+/* NULL at the end, and after a fault, which errno then tells. */
+static struct dirent *next_entry(DIR *stream)
+{
+    errno = 0;
+    return readdir(stream);
+}
+
 bool file_list(const char *directory, const char *suffix, FileList *list, Error *error)
 {
     *list = (FileList){0};
     DIR *stream = opendir(directory);
     if (stream == NULL)
         return errno == ENOENT || fail_with_errno(error, "list", directory);
-    for (struct dirent *entry = readdir(stream); entry != NULL; entry = readdir(stream)) {
+    for (struct dirent *entry; (entry = next_entry(stream)) != NULL;) {
         size_t size = strlen(entry->d_name);
         if (entry->d_name[0] != '.' && size > strlen(suffix) &&
             strcmp(entry->d_name + size - strlen(suffix), suffix) == 0)
             *ARENA_PUSH(&list->arena, list->names, list->count) =
                 arena_text(&list->arena, entry->d_name);
     }
+    bool ok = errno == 0 || fail_with_errno(error, "list", directory);
     closedir(stream);
     if (list->count > 1)
         qsort(list->names, list->count, sizeof(*list->names), compare_names);
-    return true;
+    return ok;
 }

@@ -18,7 +18,8 @@ static void describe_all(Buffer *out)
         buffer_format(out, "  tailrace %-7s %-19s %s\n", commands[i].name, commands[i].arguments,
                       commands[i].summary);
     buffer_add_text(
-        out, "\nSOURCE and TARGET are URLs. Exit status: 0 done, 1 failed, 2 wrong usage.\n");
+        out,
+        "\nSOURCE and TARGET are URLs. Exit status: 0 done, 1 failed, 2 wrong usage, 3 different.\n");
 }
 
 static void describe_command(const Command *command, Buffer *out)

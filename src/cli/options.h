@@ -17,7 +17,7 @@
     X(PREPARE_SOURCE, "prepare-source", NULL, "alter the source's tables where capture needs it")  \
     X(NO_LOAD, "no-load", NULL, "copy no existing rows: begin from the log alone")                 \
     X(START_AT, "start-at", "POSITION", "likewise, with what was committed from this position on") \
-    X(TAKE_OVER, "take-over", "SLOT", "with --no-load, carry on from another program's slot")      \
+    X(TAKE_OVER, "take-over", "SLOT", "carry on from another program's slot, without a load")      \
     X(RECREATE, "recreate", NULL, "drop and create again each target table that is loaded")        \
     X(DROP_COLUMNS, "drop-columns", NULL, "drop the columns and tables that the source drops")     \
     X(ZERO_DATES, "zero-dates", "TO", "where a target lacks 0000-00-00: `null` or a date")         \

@@ -123,6 +123,7 @@ def test_a_wrong_command_does_not_repeat_its_password(offline, command):
         ('SETENV ("PGPASSWORD=a hunter2")', 'SETENV ("PGPASSWORD=********")'),
         ("SETENV ('MYSQL_PWD' = hunter2)", "SETENV ('MYSQL_PWD' = ********)"),
         ("MAP a.b, TARGET a.b, COLMAP (\npassword = password, c = d);", None),
+        ("TRANLOGOPTIONS ASMPASSWORD hunter2", "TRANLOGOPTIONS ASMPASSWORD ********"),
         ("TABLE a.b\nUSERID u PASSWORD hunter2", "TABLE a.b\nUSERID u PASSWORD ********"),
     ],
 )

@@ -1,6 +1,7 @@
 """What only these servers have: kept between them, and elsewhere changed only as the user says."""
 
 import itertools
+import json
 import random
 import re
 
@@ -102,6 +103,17 @@ def test_by_default_it_stops_and_names_the_row_and_the_way_on(make_pair):
     pair.source.run(LAX, "UPDATE t SET v = 'x'")
     assert "TR-02112" in pair.sync_once("--zero-dates", "null", expect=1)
     assert "--zero-dates" in pair.sync_once("--zero-dates", "2023-02-29", expect=2)
+
+
+def test_a_discarded_text_keeps_what_follows_its_nul(make_pair):
+    pair = make_pair("mariadb-postgres15")
+    pair.source.run(
+        "CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a\\0b')"
+    )
+    pair.write_groups(replicat="REPERROR (DEFAULT, DISCARD)")
+    pair.run_groups_once()
+    line = json.loads((pair.directory / "dirrpt" / "replicat.dsc").read_text())
+    assert line["after"] == {"id": "1", "v": "a\0b"}
 
 
 def test_null_and_removal_are_the_same_in_a_load_the_stream_and_a_reload(make_pair):

@@ -151,6 +151,7 @@ def test_trail_dump(lite):
     assert records[4]["definition"]["columns"][1]["type"]["logical"] == "binary"
     assert records[8]["after"] == {"id": "1", "v": {"hex": "00ff"}}
     assert (records[-2]["before"], records[-2]["after"]) == ({"id": "1"}, {"id": "2", "v": None})
+    (lite.directory / "dirdat" / "aa.receipt").write_text("{}")  # as at a receiver
     everything = sorted((lite.directory / "dirdat").iterdir())
     assert json.dumps({"id": "1"}, separators=",:") in lite.run("trail", "dump", *everything)
     assert "18 records, all intact" in lite.run("trail", "verify", *everything)
