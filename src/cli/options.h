@@ -24,7 +24,7 @@
     X(NUL_CHARS, "nul-chars", "TO", "where it lacks NUL in text: `remove` or a character")         \
     X(RELEASE_LOG, "release-log", "WHEN",                                                          \
       "let the source free its log on `capture` (default) or `apply`")                             \
-    X(LOAD_CONNECTIONS, "load-connections", "N", "read a load over N connections (default: 4)")    \
+    X(LOAD_CONNECTIONS, "load-connections", "N", "read a load over N connections (up to 32)")      \
     X(LOAD_RATE, "load-rate", "ROWS", "read at most this many rows a second in a load")            \
     X(COMMAND, "command", "COMMAND", "or -c: run this, and those of further ones, and exit")       \
     X(ALL, "all", NULL, "all tables, in a new trail; TABLE is then an extract, or left out")       \
