@@ -2,10 +2,12 @@
  * own way.
  *
  * TAILRACE_FAULT="KIND N WORD" strikes the process that has WORD among its arguments: `io` fails
- * its N-th file call, `halt` kills it there, and `memory` fails its N-th allocation.
+ * its N-th file call, `halt` kills it there, and `memory` fails its N-th allocation. `site`
+ * is like `memory`, but counts only the first allocation of each chain of callers.
  * TAILRACE_DISK_JOURNAL names a file to which each change and sync is appended, for disk.py. */
 #include <dirent.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
@@ -29,6 +31,11 @@
 int real_open64(const char *path, int flags, ...) __asm__("__real_open64");
 int real_fstat64(int fd, struct stat *facts) __asm__("__real_fstat64");
 
+enum {
+    CALLERS = 8,
+    SITE_SLOTS = 1 << 16,
+};
+
 static char kind[8];
 static unsigned long wanted;
 static atomic_ulong count;
@@ -51,9 +58,31 @@ __attribute__((constructor)) static void read_settings(int argc, char **argv)
     }
 }
 
+static bool is_new_site(void)
+{
+    static atomic_uintptr_t seen[SITE_SLOTS];
+    void *callers[CALLERS];
+    uintptr_t site = 0;
+    for (int i = 0, depth = backtrace(callers, CALLERS); i < depth; i++)
+        site = site * 1000003 + (uintptr_t)callers[i];
+    for (uintptr_t slot = site;; slot++) {
+        uintptr_t holder = 0;
+        if (atomic_compare_exchange_strong(&seen[slot % SITE_SLOTS], &holder, site) ||
+            holder == site)
+            return holder == 0;
+    }
+}
+
+static bool counts(bool is_allocation)
+{
+    if (strcmp(kind, "site") == 0)
+        return is_allocation && is_new_site();
+    return kind[0] != '\0' && is_allocation == (strcmp(kind, "memory") == 0);
+}
+
 static bool strikes(const char *call, int number)
 {
-    if (kind[0] == '\0' || (number == ENOMEM) != (strcmp(kind, "memory") == 0) || ++count != wanted)
+    if (!counts(number == ENOMEM) || ++count != wanted)
         return false;
     dprintf(STDERR_FILENO, "the fault strikes %s\n", call);
     if (strcmp(kind, "halt") == 0)
@@ -194,6 +223,15 @@ WRAP(int, mkdir, (const char *path, mode_t mode))
 WRAP(DIR *, opendir, (const char *path))
 {
     return strikes("opendir", EIO) ? NULL : real_opendir(path);
+}
+
+/* Only a listing's end counts: a sweep would never catch up with a trail that grows. */
+WRAP(struct dirent *, readdir64, (DIR * stream))
+{
+    struct dirent *entry = real_readdir64(stream);
+    if (entry == NULL)
+        strikes("readdir", EIO);
+    return entry;
 }
 
 WRAP(void *, calloc, (size_t items, size_t size))

@@ -2,7 +2,7 @@
 if get_option('b_sanitize') != 'none'
   wraps = []
   foreach name : ['open64', 'mkostemp64', 'pread64', 'pwrite64', 'fstat64', 'ftruncate64',
-                  'fdatasync', 'fsync', 'rename', 'unlink', 'mkdir', 'opendir',
+                  'fdatasync', 'fsync', 'rename', 'unlink', 'mkdir', 'opendir', 'readdir64',
                   'calloc', 'realloc', 'strdup', 'vasprintf']
     wraps += '-Wl,--wrap=' + name
   endforeach

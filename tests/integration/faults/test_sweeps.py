@@ -19,6 +19,7 @@ from support import KILLED
 
 SEED = int(os.environ.get("TAILRACE_TEST_SEED", "1"))
 STEP = int(os.environ.get("TAILRACE_TEST_SWEEP", "0"))
+KINDS = {"io": 1, "halt": 1, "memory": 60, "site": 4}  # and how much sparser their samples are
 STRUCK = "the fault strikes"
 
 # Without a key, a repeated insert shows as a second row.
@@ -32,7 +33,7 @@ WORK = [
 
 
 def numbers(chance, kind, usual_step):
-    step = STEP or usual_step * (60 if kind == "memory" else 1)
+    step = STEP or usual_step * KINDS[kind]
     return itertools.count(chance.randint(1, step), step)
 
 
@@ -55,7 +56,7 @@ def is_running(pair):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["io", "halt", "memory"])
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("group", ["extract", "replicat"])
 def test_while_changes_flow(lite, group, kind):
     chance = random.Random(SEED)
@@ -76,7 +77,7 @@ def test_while_changes_flow(lite, group, kind):
         if kind == "halt" and chance.random() < 0.7:
             disk.lose_power(chance)
         lite.run_groups_once()
-        if kind != "memory":
+        if kind in ("io", "halt"):
             disk.lose_power(chance)
     lite.run_groups_once()
     lite.assert_equal()
@@ -84,7 +85,7 @@ def test_while_changes_flow(lite, group, kind):
     print(f"{strikes} strikes")
 
 
-@pytest.mark.parametrize("kind", ["io", "halt", "memory"])
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("process", ["sync", "extract", "replicat"])
 def test_at_the_first_start(lite, process, kind):
     chance = random.Random(SEED)
@@ -97,7 +98,7 @@ def test_at_the_first_start(lite, process, kind):
             break
         strikes += 1
         lite.source.run(*WORK)
-        if kind != "memory":
+        if kind in ("io", "halt"):
             disk.lose_power(chance)
         lite.sync_and_compare()
         lite.run("drop")
