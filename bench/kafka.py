@@ -34,7 +34,7 @@ CONNECT_JVM += ["-XX:InitiatingHeapOccupancyPercent=35", "-XX:MaxInlineLevel=15"
 LIKE_OURS = {
     "producer.acks": "all",
     "producer.compression.type": "lz4",
-    "producer.batch.size": 524288,
+    "producer.batch.size": 1_000_000,
 }
 
 Servers = tuple[Server, Server]

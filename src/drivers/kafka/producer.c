@@ -93,7 +93,7 @@ static bool connect_producer(KafkaProducer *producer, const KafkaUrl *url, Error
     const KafkaProperty properties[] = {
         {"partitioner", "murmur2_random"},
         {"compression.type", "lz4"},
-        {"batch.size", "524288"},
+        {"batch.size", "1000000"}, /* just under what a broker takes */
         {"retry.backoff.ms", "20"},
         {"queue.buffering.max.kbytes", arena_format(arena, "%" PRIu64, queue_size)},
         {"queue.buffering.max.messages", "20000"},
