@@ -1,7 +1,5 @@
 #include "drivers/oracle/watchdog.h"
 
-#include <pthread.h>
-
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/stop.h"
@@ -15,6 +13,15 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static OraWatch *watches;
 static bool is_running;
 
+static bool is_overdue(OraWatch *watch)
+{
+    pthread_mutex_lock(&watch->mutex);
+    stop_watch_flag(watch->stop_flag);
+    bool overdue = watch->in_call && stop_requested() && watch->polls++ >= PATIENCE_POLLS;
+    pthread_mutex_unlock(&watch->mutex);
+    return overdue;
+}
+
 static void *keep_watch(void *unused)
 {
     (void)unused;
@@ -22,9 +29,7 @@ static void *keep_watch(void *unused)
         clock_sleep_ms(STOP_POLL_MS);
         pthread_mutex_lock(&mutex);
         for (OraWatch *watch = watches; watch != NULL; watch = watch->next) {
-            stop_watch_flag(atomic_load(&watch->stop_flag));
-            if (atomic_load(&watch->in_call) && stop_requested() &&
-                atomic_fetch_add(&watch->polls, 1) >= PATIENCE_POLLS)
+            if (is_overdue(watch))
                 dpiConn_breakExecution(watch->conn);
         }
         goes_on = is_running = watches != NULL;
@@ -37,7 +42,7 @@ void ora_watch_add(OraWatch *watch, dpiConn *conn)
 {
     pthread_t thread;
     pthread_mutex_lock(&mutex);
-    watch->conn = conn;
+    *watch = (OraWatch){conn, PTHREAD_MUTEX_INITIALIZER};
     watch->next = watches;
     watches = watch;
     if (!is_running) {
@@ -60,12 +65,18 @@ void ora_watch_remove(OraWatch *watch)
 
 void ora_watch_enter(OraWatch *watch)
 {
-    atomic_store_explicit(&watch->stop_flag, stop_watched_flag(), memory_order_relaxed);
-    atomic_store_explicit(&watch->polls, 0, memory_order_relaxed);
-    atomic_store_explicit(&watch->in_call, true, memory_order_release);
+    pthread_mutex_lock(&watch->mutex);
+    watch->stop_flag = stop_watched_flag();
+    watch->polls = 0;
+    watch->in_call = true;
+    pthread_mutex_unlock(&watch->mutex);
 }
 
 void ora_watch_leave(OraWatch *watch)
 {
-    atomic_store_explicit(&watch->in_call, false, memory_order_release);
+    if (!watch->in_call)
+        return;
+    pthread_mutex_lock(&watch->mutex);
+    watch->in_call = false;
+    pthread_mutex_unlock(&watch->mutex);
 }

@@ -2,13 +2,16 @@
 #pragma once
 
 #include <dpi.h>
+#include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 typedef struct OraWatch {
     dpiConn *conn;
-    atomic_bool in_call;
-    atomic_int polls;                       /* that this call has outlasted a request to stop */
-    _Atomic(const atomic_bool *) stop_flag; /* the calling thread's */
+    pthread_mutex_t mutex; /* guards the next three */
+    bool in_call;
+    int polls;                    /* that this call has outlasted a request to stop */
+    const atomic_bool *stop_flag; /* the calling thread's; it may be gone once the call is over */
     struct OraWatch *next;
 } OraWatch;
 

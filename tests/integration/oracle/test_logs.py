@@ -1,6 +1,8 @@
 """Which logs are mined, which may be deleted, and what a missing one does."""
 
+import os
 import re
+import signal
 
 import pytest
 
@@ -159,7 +161,9 @@ def test_a_restart_of_the_server_and_a_stop_in_mid_call(make):
     server.start()
     write_logs(pair, 1)
     extract.until(server.is_paused, "it mines again")
-    extract.stop()
+    # ThreadSanitizer holds back a signal to a thread that is in a call, so the watchdog gets it.
+    os.kill(max(map(int, os.listdir(f"/proc/{extract.pid}/task"))), signal.SIGTERM)
+    extract.finish()
     catch_up(pair)
 
 
