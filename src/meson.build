@@ -125,6 +125,7 @@ sources = files(
   'extract/start.c',
   'extract/state.c',
   'extract/succession.c',
+  'extract/terms.c',
 )
 dependencies = [dependency('jansson'), dependency('libxxhash'), dependency('threads'),
                 dependency('libsodium')]
@@ -195,6 +196,7 @@ if sqlite3.found()
     'drivers/sqlite/database.c',
     'drivers/sqlite/ddl.c',
     'drivers/sqlite/fitting.c',
+    'drivers/sqlite/own.c',
     'drivers/sqlite/rebuild.c',
     'drivers/sqlite/rows.c',
     'drivers/sqlite/target.c',

@@ -10,7 +10,7 @@
 #include "deployment/directory.h"
 #include "drivers/registry.h"
 #include "extract/control.h"
-#include "extract/extract.h"
+#include "extract/terms.h"
 
 static const ForeignOption foreign_options[] = {
     {"INTEGRATED", .notice = "there is one way to read a source's log"},

@@ -72,6 +72,16 @@ char *arena_text(Arena *arena, const char *text)
     return text == NULL ? NULL : arena_slice(arena, text, strlen(text));
 }
 
+char *arena_unquote(Arena *arena, const char *literal)
+{
+    char *text = arena_text(arena, literal);
+    char *out = text;
+    for (const char *at = literal + 1; *at != '\0' && (*at != '\'' || *++at == '\''); at++)
+        *out++ = *at;
+    *out = '\0';
+    return text;
+}
+
 char *arena_format(Arena *arena, const char *format, ...)
 {
     va_list arguments;

@@ -31,4 +31,7 @@ void *arena_grow(Arena *arena, void *items, size_t count, size_t size)
 /* An array of that many zeroed items, which `arena_grow` can go on with; NULL for none. */
 void *arena_new_growable(Arena *arena, size_t count, size_t size);
 
+/* The contents of the SQL string with which `literal` begins. */
+char *arena_unquote(Arena *arena, const char *literal);
+
 void arena_free(Arena *arena);

@@ -408,3 +408,6 @@ void name_list_add(NameList *list, const char *schema, const char *table);
 #define NUMBER_CHECK "2290"
 #define NUMBER_TOO_LONG "12899"
 #define NUMBER_TOO_MANY_DIGITS "1438"
+
+/* Oracle has no such fault as VALUE_NOT_LOGGED, so REPERROR knows it by our own number. */
+#define NUMBER_NOT_LOGGED "953"

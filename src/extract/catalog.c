@@ -10,9 +10,9 @@
 #include "base/text.h"
 #include "extract/definitions.h"
 #include "extract/emit.h"
-#include "extract/extract.h"
 #include "extract/release.h"
 #include "extract/resync.h"
+#include "extract/terms.h"
 #include "mapping/placement.h"
 #include "model/table_change.h"
 

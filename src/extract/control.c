@@ -10,6 +10,7 @@
 #include "extract/extract.h"
 #include "extract/resync.h"
 #include "extract/succession.h"
+#include "extract/terms.h"
 #include "trail/lineage.h"
 
 bool extract_has_hold(const Group *group)

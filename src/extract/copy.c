@@ -4,9 +4,9 @@
 #include "base/stop.h"
 #include "extract/catalog.h"
 #include "extract/emit.h"
-#include "extract/extract.h"
 #include "extract/load.h"
 #include "extract/outlets.h"
+#include "extract/terms.h"
 
 enum {
     WAIT_MS = 2,

@@ -1,4 +1,5 @@
 #include "extract/extract.h"
+#include "extract/terms.h"
 
 #include "base/clock.h"
 #include "base/crash_point.h"

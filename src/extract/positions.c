@@ -7,7 +7,7 @@
 #include "deployment/activity.h"
 #include "deployment/status.h"
 #include "drivers/registry.h"
-#include "extract/extract.h"
+#include "extract/terms.h"
 
 /* What is gathered over an extract's trails. */
 typedef struct {

@@ -6,9 +6,6 @@
 #include "drivers/target.h"
 #include "params/rules.h"
 
-/* Oracle has no such fault as VALUE_NOT_LOGGED, so REPERROR knows it by our own number. */
-#define NUMBER_NOT_LOGGED "953"
-
 /* Where a column that comes out gets its values. */
 typedef struct {
     int32_t column;   /* the source's, or -1 */

@@ -34,16 +34,6 @@ static const char *stand_in_for_call(const Coder *coder)
     }
 }
 
-static const char *first_literal(const char *quote, Arena *arena)
-{
-    char *literal = arena_text(arena, quote);
-    char *out = literal;
-    for (const char *at = quote + 1; *at != '\0' && (*at != '\'' || *++at == '\''); at++)
-        *out++ = *at;
-    *out = '\0';
-    return literal;
-}
-
 const char *debezium_default_of(const Column *column, const Coder *coder, Arena *arena)
 {
     const char *text = column->default_expression;
@@ -55,5 +45,5 @@ const char *debezium_default_of(const Column *column, const Coder *coder, Arena 
         (is_present_time(text) && !type_is_text(coder->event.type.logical)))
         return stand_in_for_call(coder);
     const char *quote = strchr(text, '\'');
-    return quote != NULL ? first_literal(quote, arena) : text;
+    return quote != NULL ? arena_unquote(arena, quote) : text;
 }

@@ -5,9 +5,6 @@
 #include "base/text.h"
 #include "drivers/target.h"
 
-/* As for other values that a change lacks. */
-#define NUMBER_UNAVAILABLE "953"
-
 const Encoding *debezium_choose_encoding(const EventType *event, const DebeziumOptions *options)
 {
     const Encoding *encoding = debezium_number_encoding(event, options);
@@ -239,5 +236,5 @@ bool debezium_field_add(const Field *field, const TableDef *table, Value value, 
     if (json.state == VALUE_PRESENT)
         return true;
     fail(error, DEBEZIUM_VALUE_UNAVAILABLE, field->column->name);
-    return error_number(error, NUMBER_UNAVAILABLE);
+    return error_number(error, NUMBER_NOT_LOGGED);
 }

@@ -26,16 +26,6 @@ static ValueForm form_of(const MyType *type)
     }
 }
 
-static const char *unquote(const char *literal, Arena *arena)
-{
-    char *text = arena_text(arena, literal);
-    char *out = text;
-    for (const char *at = literal + 1; *at != '\0' && (*at != '\'' || *++at == '\''); at++)
-        *out++ = *at;
-    *out = '\0';
-    return text;
-}
-
 /* A definition has a constant in its canonical form. An expression is not shown. */
 static void describe_default(const Column *column, EventType *event, Arena *arena)
 {
@@ -46,7 +36,7 @@ static void describe_default(const Column *column, EventType *event, Arena *aren
         return;
     Buffer bytes = {0};
     Column stand_in = *column;
-    stand_in.missing_value = text[0] == '\'' ? unquote(text, arena) : text;
+    stand_in.missing_value = text[0] == '\'' ? arena_unquote(arena, text) : text;
     Value value = target_missing_value(&stand_in, &bytes);
     event->constant_default = value_of(arena_slice(arena, value.data, value.size), value.size);
     buffer_free(&bytes);

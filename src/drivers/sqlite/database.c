@@ -107,3 +107,9 @@ void lite_add_name(Buffer *sql, const char *name)
 {
     buffer_add_quoted(sql, name, '"');
 }
+
+bool lite_do(LiteTarget *target, sqlite3_stmt *statement, Error *error)
+{
+    bool has_row = false;
+    return lite_run(target, statement, &has_row, error);
+}

@@ -45,3 +45,6 @@ const char *lite_text(sqlite3_stmt *statement, int column);
 void lite_trim_statements(LiteTarget *target, size_t most);
 
 void lite_add_name(Buffer *sql, const char *name);
+
+/* `lite_run`, for a statement that gives no row. */
+bool lite_do(LiteTarget *target, sqlite3_stmt *statement, Error *error);

@@ -1,4 +1,4 @@
-/* The connection, its transactions, and Tailrace's own tables. */
+/* The connection and its transactions. */
 #include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -11,6 +11,7 @@
 #include "drivers/sqlite/catalog.h"
 #include "drivers/sqlite/ddl.h"
 #include "drivers/sqlite/fitting.h"
+#include "drivers/sqlite/own.h"
 #include "drivers/sqlite/rows.h"
 #include "drivers/sqlite/sqlite.h"
 #include "drivers/sqlite/values.h"
@@ -24,14 +25,6 @@ enum {
 static const char writer_settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                                       "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -24000;"
                                       "PRAGMA journal_size_limit = 67108864;";
-
-static const char own_tables[] =
-    " (name TEXT PRIMARY KEY, format INTEGER NOT NULL,"
-    " trail_incarnation INTEGER NOT NULL DEFAULT 0, trail_sequence INTEGER NOT NULL DEFAULT 0,"
-    " trail_offset INTEGER NOT NULL DEFAULT 0, source_position TEXT NOT NULL DEFAULT '',"
-    " source_commit_time TEXT, applied_at TEXT) WITHOUT ROWID;"
-    "CREATE TABLE IF NOT EXISTS tailrace_table ("
-    "name TEXT, source_id INTEGER, " TABLE_MEMORY_DECLARATIONS ")";
 
 static void close_target(Target *base)
 {
@@ -116,159 +109,9 @@ static bool preflight_drop(Target *target, const TableName *names, size_t count,
     return true;
 }
 
-/* The statement, with the checkpoint table's name between its halves. */
-static const char *about_checkpoints(LiteTarget *target, const char *before, const char *after)
-{
-    buffer_set_text(&target->sql, before);
-    lite_add_name(&target->sql, target->checkpoints);
-    buffer_add_text(&target->sql, after);
-    return buffer_text(&target->sql);
-}
-
-static bool read_checkpoint(Target *base, TargetCheckpoint *checkpoint, Error *error)
-{
-    LiteTarget *target = lite_target(base);
-    bool found = false;
-    checkpoint->trail = (TrailPosition){0};
-    checkpoint->commit_time_us = 0;
-    buffer_clear(&checkpoint->source_position);
-    if (!lite_table_exists(target, target->checkpoints, &found, error))
-        return false;
-    if (!found)
-        return true;
-
-    sqlite3_stmt *row = lite_statement(
-        target, error,
-        about_checkpoints(
-            target,
-            "SELECT format, trail_incarnation, trail_sequence, trail_offset, source_position,"
-            " (julianday(source_commit_time) - 2440587.5) * 86400e6 FROM ",
-            " WHERE name = ?"),
-        target->base.name);
-    if (!lite_step(target, row, &found, error))
-        return false;
-    if (!found)
-        return true;
-    int64_t format = sqlite3_column_int64(row, 0);
-    checkpoint->trail = (TrailPosition){(uint64_t)sqlite3_column_int64(row, 1),
-                                        (uint64_t)sqlite3_column_int64(row, 2),
-                                        (uint64_t)sqlite3_column_int64(row, 3)};
-    buffer_set_text(&checkpoint->source_position, lite_text(row, 4));
-    checkpoint->commit_time_us = sqlite3_column_int64(row, 5);
-    sqlite3_reset(row);
-    return format == CHECKPOINT_TABLE_FORMAT ||
-           fail(error, FORMAT_UNKNOWN, target->checkpoints, format);
-}
-
-static bool run(LiteTarget *target, sqlite3_stmt *statement, Error *error)
-{
-    bool has_row = false;
-    return lite_run(target, statement, &has_row, error);
-}
-
-static bool make_own_tables(Target *base, Error *error)
-{
-    LiteTarget *target = lite_target(base);
-    bool foreign = false;
-    sqlite3_stmt *lookup = lite_statement(
-        target, error,
-        "SELECT 1 FROM pragma_table_info(?) GROUP BY NULL HAVING NOT max(name = 'trail_incarnation')",
-        target->checkpoints);
-    return lite_run(target, lookup, &foreign, error) &&
-           (!foreign || fail(error, CHECKPOINT_TABLE_FOREIGN, target->checkpoints)) &&
-           lite_execute(
-               target, about_checkpoints(target, "CREATE TABLE IF NOT EXISTS ", own_tables), error);
-}
-
-/* SQLite has no lock that outlasts a transaction. A second replicat is fenced off at its first
- * commit instead, or fences off the first. */
-static bool claim(Target *base, Error *error)
-{
-    LiteTarget *target = lite_target(base);
-    if (!make_own_tables(base, error))
-        return false;
-    sqlite3_stmt *insert = lite_statement(
-        target, error,
-        about_checkpoints(target, "INSERT OR IGNORE INTO ", " (name, format) VALUES (?, ?)"),
-        target->base.name);
-    if (insert != NULL)
-        sqlite3_bind_int(insert, 2, CHECKPOINT_TABLE_FORMAT);
-    return run(target, insert, error);
-}
-
-static bool drop_staging_tables(LiteTarget *target, Error *error)
-{
-    Buffer drops = {0};
-    sqlite3_stmt *names = lite_statement(
-        target, error, "SELECT staging FROM tailrace_table WHERE name = ? AND staging <> ''",
-        target->base.name);
-    bool has_row = false;
-    bool ok = true;
-    while ((ok = lite_step(target, names, &has_row, error)) && has_row) {
-        buffer_add_text(&drops, ";DROP TABLE IF EXISTS ");
-        lite_add_name(&drops, lite_text(names, 0));
-    }
-    ok = ok && lite_execute(target, buffer_text(&drops), error);
-    buffer_free(&drops);
-    return ok;
-}
-
-static bool reset(Target *base, Error *error)
-{
-    LiteTarget *target = lite_target(base);
-    const char *name = target->base.name;
-    return drop_staging_tables(target, error) &&
-           run(target,
-               lite_statement(target, error, "DELETE FROM tailrace_table WHERE name = ?", name),
-               error) &&
-           lite_execute(target,
-                        "DELETE FROM tailrace_table " SQL_TEAM_IS_GONE_FIRST
-                        " tailrace_table " SQL_TEAM_IS_GONE_LAST,
-                        error) &&
-           run(target,
-               lite_statement(target, error,
-                              about_checkpoints(target, "DELETE FROM ", " WHERE name = ?"), name),
-               error);
-}
-
 static bool begin(Target *target, Error *error)
 {
     return lite_execute(lite_target(target), "BEGIN IMMEDIATE", error);
-}
-
-static bool commit(Target *base, TrailPosition previous, const TargetCheckpoint *checkpoint,
-                   Error *error)
-{
-    LiteTarget *target = lite_target(base);
-    if (checkpoint == NULL)
-        return lite_execute(target, "COMMIT", error);
-    sqlite3_stmt *move = lite_statement(
-        target, error,
-        about_checkpoints(
-            target, "UPDATE ",
-            " SET source_position = ?2, trail_incarnation = ?3,"
-            " trail_sequence = ?4, trail_offset = ?5, source_commit_time ="
-            " strftime('%Y-%m-%d %H:%M:%f', nullif(?6, 0) / 1e6, 'unixepoch'),"
-            " applied_at = strftime('%Y-%m-%d %H:%M:%f', 'now') WHERE name = ?1"
-            " AND trail_incarnation = ?7 AND trail_sequence = ?8 AND trail_offset = ?9"),
-        target->base.name);
-    if (move == NULL)
-        return false;
-    const Buffer *position = &checkpoint->source_position;
-    const uint64_t numbers[] = {checkpoint->trail.incarnation,
-                                checkpoint->trail.sequence,
-                                checkpoint->trail.offset,
-                                (uint64_t)checkpoint->commit_time_us,
-                                previous.incarnation,
-                                previous.sequence,
-                                previous.offset};
-    sqlite3_bind_text(move, 2, position->size > 0 ? position->data : "", (int)position->size,
-                      SQLITE_STATIC);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sqlite3_bind_int64(move, (int)i + 3, (int64_t)numbers[i]);
-    return run(target, move, error) &&
-           (sqlite3_changes(target->db) == 1 || fail(error, CHECKPOINT_MOVED, target->base.name)) &&
-           lite_execute(target, "COMMIT", error);
 }
 
 static bool rollback(Target *base, Error *error)
@@ -321,86 +164,14 @@ static bool lock(Target *target, const char *name, bool exclusive, Error *error)
 static bool begin_trial(Target *base, Error *error)
 {
     LiteTarget *target = lite_target(base);
-    return run(target, lite_statement(target, error, "SAVEPOINT trial"), error);
+    return lite_do(target, lite_statement(target, error, "SAVEPOINT trial"), error);
 }
 
 static bool end_trial(Target *base, bool keep, Error *error)
 {
     LiteTarget *target = lite_target(base);
-    return (keep || run(target, lite_statement(target, error, "ROLLBACK TO trial"), error)) &&
-           run(target, lite_statement(target, error, "RELEASE trial"), error);
-}
-
-static bool recall_tables(Target *base, const char *target_table, int64_t source_id,
-                          TableMemoryList *list, Error *error)
-{
-    LiteTarget *target = lite_target(base);
-    TableMemoryRow wanted;
-    table_memory_to_row(&(TableMemory){.source_id = source_id}, &wanted);
-    buffer_clear(&target->sql);
-    buffer_format(&target->sql,
-                  "SELECT " TABLE_MEMORY_COLUMNS " FROM tailrace_table WHERE name = ? AND %s = ?",
-                  target_table != NULL ? "target_table" : "source_id");
-    sqlite3_stmt *rows = lite_statement(target, error, buffer_text(&target->sql), base->name,
-                                        target_table != NULL ? target_table : wanted.id);
-    bool has_row = false;
-    bool ok = true;
-    while ((ok = lite_step(target, rows, &has_row, error)) && has_row) {
-        TableMemoryRow found;
-        for (int i = 0; i < TABLE_MEMORY_FIELDS; i++)
-            found.fields[i] = lite_text(rows, i);
-        table_memory_list_add(list, &found);
-    }
-    return ok;
-}
-
-static bool write_memory(LiteTarget *target, const char *sql, const TableMemory *memory, int fields,
-                         Error *error)
-{
-    TableMemoryRow row;
-    table_memory_to_row(memory, &row);
-    sqlite3_stmt *statement = lite_statement(target, error, sql, target->base.name);
-    for (int i = 0; statement != NULL && i < fields; i++)
-        sqlite3_bind_text(statement, i + 2, row.fields[i], -1, SQLITE_STATIC);
-    return run(target, statement, error);
-}
-
-static bool remember_table(Target *base, const TableMemory *memory, Error *error)
-{
-    LiteTarget *target = lite_target(base);
-    return run(target,
-               lite_statement(target, error,
-                              "UPDATE tailrace_table SET " SQL_LOAD_IS_SHARED
-                              " AND name <> ? AND target_table = ?",
-                              base->name, memory->target_table),
-               error) &&
-           write_memory(target,
-                        "REPLACE INTO tailrace_table (name, " TABLE_MEMORY_COLUMNS
-                        ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                        memory, TABLE_MEMORY_FIELDS, error);
-}
-
-static bool forget_table(Target *target, const TableMemory *memory, Error *error)
-{
-    return write_memory(
-        lite_target(target),
-        "DELETE FROM tailrace_table WHERE name = ? AND source_id = ? AND destination = ?", memory,
-        2, error);
-}
-
-static bool find_other_replicats(Target *base, const char *target_table, NameList *found,
-                                 Error *error)
-{
-    LiteTarget *target = lite_target(base);
-    sqlite3_stmt *names = lite_statement(
-        target, error,
-        "SELECT name FROM tailrace_table WHERE name <> ? AND target_table = ? AND state = 'fed'",
-        base->name, target_table);
-    bool has_row = false;
-    bool ok = true;
-    while ((ok = lite_step(target, names, &has_row, error)) && has_row)
-        name_list_add(found, NULL, lite_text(names, 0));
-    return ok;
+    return (keep || lite_do(target, lite_statement(target, error, "ROLLBACK TO trial"), error)) &&
+           lite_do(target, lite_statement(target, error, "RELEASE trial"), error);
 }
 
 const TargetDriver sqlite_target = {
@@ -411,7 +182,7 @@ const TargetDriver sqlite_target = {
     .preflight_drop = preflight_drop,
     .find_table = lite_find_table,
     .plan_table = lite_plan_table,
-    .read_checkpoint = read_checkpoint,
+    .read_checkpoint = lite_read_checkpoint,
     .find_names = lite_find_names,
     .plan_alteration = lite_plan_alteration,
     .plan_fitting = lite_plan_fitting,
@@ -420,11 +191,11 @@ const TargetDriver sqlite_target = {
     .describe_table = lite_describe_table,
     .bind = lite_bind_table,
     .unbind = lite_unbind_table,
-    .make_own_tables = make_own_tables,
-    .claim = claim,
-    .reset = reset,
+    .make_own_tables = lite_make_own_tables,
+    .claim = lite_claim,
+    .reset = lite_reset,
     .begin = begin,
-    .commit = commit,
+    .commit = lite_commit,
     .rollback = rollback,
     .settle = settle,
     .freeze = freeze,
@@ -435,10 +206,10 @@ const TargetDriver sqlite_target = {
     .end_trial = end_trial,
     .fill_column = lite_fill_column,
     .scan = lite_scan,
-    .recall_tables = recall_tables,
-    .forget_table = forget_table,
-    .remember_table = remember_table,
-    .find_other_replicats = find_other_replicats,
+    .recall_tables = lite_recall_tables,
+    .forget_table = lite_forget_table,
+    .remember_table = lite_remember_table,
+    .find_other_replicats = lite_find_other_replicats,
     .load = lite_load,
     .insert = lite_insert,
     .update = lite_update,
