@@ -16,7 +16,7 @@ from confluent_kafka import TopicPartition
 
 from bench.measurement import PATIENCE
 from bench.paths import Outcome, write
-from bench.workloads import digest, pgbench, pgbench_tables, settle
+from bench.workloads import digest, empty_source, pgbench, pgbench_tables, settle
 from harness.debezium import Debezium
 from harness.kafka import Broker, running_broker
 from harness.postgres import Database, Server
@@ -185,8 +185,7 @@ def write_backlog(source: Database, size: Size) -> None:
 
 
 def pgbench_source(server: Server, scale: int) -> Database:
-    source = server.new_database()
-    source.run(f"ALTER DATABASE {source.name} SET synchronous_commit = off")
+    source = empty_source(server)
     pgbench_tables(scale)(source)
     return source
 

@@ -51,12 +51,15 @@ def settle(*servers: Server) -> None:
     os.sync()
 
 
-def new_source(server: Server) -> Database:
+def empty_source(server: Server) -> Database:
     source = server.new_database()
-    source.run(
-        f"ALTER DATABASE {source.name} SET synchronous_commit = off",  # only to write it sooner
-        "CREATE TABLE marker (id int PRIMARY KEY, n int); INSERT INTO marker VALUES (0, 0)",
-    )
+    source.run(f"ALTER DATABASE {source.name} SET synchronous_commit = off")  # to write it sooner
+    return source
+
+
+def new_source(server: Server) -> Database:
+    source = empty_source(server)
+    source.run("CREATE TABLE marker (id int PRIMARY KEY, n int); INSERT INTO marker VALUES (0, 0)")
     return source
 
 
