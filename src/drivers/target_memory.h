@@ -56,7 +56,7 @@ typedef struct {
     "destination text, map text NOT NULL, source_table text NOT NULL, target_table text NOT NULL," \
     " target_schema text NOT NULL, target_name text NOT NULL, state text NOT NULL,"                \
     " load text NOT NULL, staging text NOT NULL, definition text NOT NULL, notes text NOT NULL,"   \
-    " PRIMARY KEY (name, source_id, destination), UNIQUE (name, target_table, source_id, destination)"
+    " PRIMARY KEY (name, source_id, destination), UNIQUE (target_table, name, source_id, destination)"
 
 /* Follows SET: what becomes of other replicats' loads into a table that we feed too. */
 #define SQL_LOAD_IS_SHARED                                                                         \

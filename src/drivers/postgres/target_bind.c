@@ -90,15 +90,21 @@ enum {
     " FROM pg_partition_tree(c.oid)) AND g.tgfoid <> 'unique_key_recheck'::regproc"                \
     " AND g.tgenabled " condition ")"
 
+/* By way of pg_depend, since confrelid has no index. */
+#define IS_REFERENCED                                                                              \
+    "EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid"   \
+    " AND classid = 'pg_constraint'::regclass"                                                     \
+    " AND (SELECT confrelid FROM pg_constraint WHERE oid = objid) = c.oid)"
+
+/* clang-format off */
 static const char table_query[] =
-    "SELECT c.oid, c.relkind, has_schema_privilege(n.oid, 'USAGE') AND (SELECT"
-    " bool_and(has_table_privilege(c.oid, p)) FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) "
-    "p),"
-    " row_security_active(c.oid), c.relhasrules OR " HAS_TRIGGER("= 'O'") ", " HAS_TRIGGER(
-        "= 'R'") ", " HAS_TRIGGER("= 'A'") ","
-                                           " NOT has_table_privilege(c.oid, 'TRUNCATE')"
-                                           " OR EXISTS (SELECT FROM pg_constraint WHERE confrelid "
-                                           "= c.oid)" PG_NAMED_RELATION;
+    "SELECT c.oid, c.relkind, has_schema_privilege(n.oid, 'USAGE') AND"
+    " (SELECT bool_and(has_table_privilege(c.oid, p))"
+    "  FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p),"
+    " row_security_active(c.oid), c.relhasrules OR " HAS_TRIGGER("= 'O'") ", "
+    HAS_TRIGGER("= 'R'") ", " HAS_TRIGGER("= 'A'") ","
+    " NOT has_table_privilege(c.oid, 'TRUNCATE') OR " IS_REFERENCED PG_NAMED_RELATION;
+/* clang-format on */
 
 static void check_table(const PgTarget *target, const PGresult *facts, PgBoundTable *table,
                         Findings *findings)
