@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -162,7 +163,8 @@ def test_a_restart_of_the_server_and_a_stop_in_mid_call(make):
     write_logs(pair, 1)
     extract.until(server.is_paused, "it mines again")
     # ThreadSanitizer holds back a signal to a thread that is in a call, so the watchdog gets it.
-    os.kill(max(map(int, os.listdir(f"/proc/{extract.pid}/task"))), signal.SIGTERM)
+    threads = Path(f"/proc/{extract.pid}/task").iterdir()
+    os.kill(max(int(thread.name) for thread in threads), signal.SIGTERM)
     extract.finish()
     catch_up(pair)
 
