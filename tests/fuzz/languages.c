@@ -19,6 +19,8 @@ void fuzz_parameters(Cursor input)
 void fuzz_formula(Cursor input)
 {
     char *text = fuzz_take_text(&input);
+    for (char *end = text; (end = strchr(end, '\n')) != NULL;)
+        *end = ' '; /* the bench expects each fault on the formula's first line */
     void *state = NULL;
     bench_set_up(&state);
     Bench *bench = state;
