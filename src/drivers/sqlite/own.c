@@ -134,24 +134,19 @@ bool lite_commit(Target *base, TrailPosition previous, const TargetCheckpoint *c
             target, "UPDATE ",
             " SET source_position = ?2, trail_incarnation = ?3,"
             " trail_sequence = ?4, trail_offset = ?5, source_commit_time ="
-            " strftime('%Y-%m-%d %H:%M:%f', nullif(?6, 0) / 1e6, 'unixepoch'),"
+            " strftime('%Y-%m-%d %H:%M:%f', nullif(?6, '0') / 1e6, 'unixepoch'),"
             " applied_at = strftime('%Y-%m-%d %H:%M:%f', 'now') WHERE name = ?1"
             " AND trail_incarnation = ?7 AND trail_sequence = ?8 AND trail_offset = ?9"),
         target->base.name);
     if (move == NULL)
         return false;
     const Buffer *position = &checkpoint->source_position;
-    const uint64_t numbers[] = {checkpoint->trail.incarnation,
-                                checkpoint->trail.sequence,
-                                checkpoint->trail.offset,
-                                (uint64_t)checkpoint->commit_time_us,
-                                previous.incarnation,
-                                previous.sequence,
-                                previous.offset};
+    CheckpointTexts numbers;
+    target_spell_checkpoint(previous, checkpoint, numbers);
     sqlite3_bind_text(move, 2, position->size > 0 ? position->data : "", (int)position->size,
                       SQLITE_STATIC);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sqlite3_bind_int64(move, (int)i + 3, (int64_t)numbers[i]);
+        sqlite3_bind_text(move, (int)i + 3, numbers[i], -1, SQLITE_TRANSIENT);
     return lite_do(target, move, error) &&
            (sqlite3_changes(target->db) == 1 || fail(error, CHECKPOINT_MOVED, target->base.name)) &&
            lite_execute(target, "COMMIT", error);
