@@ -93,6 +93,8 @@ def test_a_table_that_two_oracle_nodes_meet_in_flight_is_announced_once(make_str
 def test_a_load_that_is_cut_off_repeats_no_row(stream):
     stream.source.run(TABLES, "CREATE TABLE chosen (id int PRIMARY KEY)")
     stream.source.run("INSERT INTO chosen SELECT generate_series(1, 3000)")
+    # More than nine chunks, so that its load is cut off whichever table's chunks come first.
+    stream.source.run("INSERT INTO journal SELECT generate_series(-6000, -3001)")
     stream.write_groups(
         "EXTTRAIL dirdat/aa, KILOBYTES 16\nPURGEOLDEXTRACTS\nLOADOPTIONS CHUNKKILOBYTES 16\n"
         "TABLE public.chosen, FILTER (id > 0);"
@@ -108,7 +110,7 @@ def test_a_load_that_is_cut_off_repeats_no_row(stream):
 
     stream.assert_mirrors("t", "journal", "chosen")
     assert stream.operations("t") == stream.operations("chosen") == "r" * 3000
-    assert stream.operations("journal") == "r" * 3004
+    assert stream.operations("journal") == "r" * 6004
     assert len(stream.announcements()) == 3
 
 
