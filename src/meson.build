@@ -9,6 +9,7 @@ sources = files(
   'base/error.c',
   'base/file.c',
   'base/findings.c',
+  'base/floats.c',
   'base/json.c',
   'base/json_transfer.c',
   'base/log.c',

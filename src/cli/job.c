@@ -145,7 +145,7 @@ static bool leaves_cascades_out(const Options *options)
     Error ignored;
     const SourceDriver *source = registry_find_source(options->arguments[0], &ignored);
     const TargetDriver *target = registry_find_target(options->arguments[1], &ignored);
-    return source != NULL && source->text_match != NULL && target != NULL && target->stream != NULL;
+    return source != NULL && source->hides_cascades && target != NULL && target->stream != NULL;
 }
 
 static bool write_extract(Job *job, const Options *options, bool prepare_source, Error *error)

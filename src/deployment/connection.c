@@ -18,8 +18,10 @@ static const char *with_login(const char *url, const char *user, const char *pas
 static const char *compose(Credential login, const char *database, Arena *arena)
 {
     const char *server = strrchr(login.user, '@');
-    if (connection_is_url(database) && server != NULL && strpbrk(server, ":/") == NULL)
-        server = NULL; /* as in ann@example.org */
+    bool database_has_server =
+        connection_is_url(database) || (database != NULL && strpbrk(database, "@/") != NULL);
+    if (database_has_server && server != NULL && strpbrk(server, ":/") == NULL)
+        server = NULL; /* as in ann@example.org, or in a password */
     char *user = arena_slice(arena, login.user,
                              server != NULL ? (size_t)(server - login.user) : strlen(login.user));
     char *slash = strchr(user, '/');

@@ -146,7 +146,8 @@ struct SourceDriver {
      * has been read up to the time of its last chunk. */
     bool snapshot_misses_ddl;
 
-    /* How foreign keys compare texts. Only for a source that hides cascades. */
+    /* Its log lacks what foreign keys do. Only then is it asked how those compare texts. */
+    bool hides_cascades;
     TextMatch (*text_match)(const Column *column);
 
     Source *(*open)(const SourceOptions *options, Error *error);

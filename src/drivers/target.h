@@ -183,7 +183,8 @@ struct Fitting;
 struct TargetDriver {
     const char *engine; /* as in the definitions of a source of the same make; NULL if it is none */
     bool has_schemas;
-    unsigned lacks; /* those of OddValues that its types for them cannot hold */
+    unsigned lacks;            /* those of OddValues that its types for them cannot hold */
+    const char *verbatim_json; /* a type of JSON that keeps the text, with any escape; or NULL */
 
     /* NULL unless the target takes events. It then has no calls about tables or rows but
      * `find_names`. */

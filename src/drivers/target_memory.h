@@ -24,6 +24,7 @@ typedef enum {
     TABLE_BADGE,    /* the replicat is one of those; `map` is the name that their rows are under */
 } TableState;
 
+#define MEMORY_TABLE "tailrace_table"
 #define TEAM_PREFIX "@RANGE "
 
 /* Of one of the source's tables, and one place that it is mapped to. NULL is stored as "". */

@@ -70,6 +70,24 @@ bool definitions_publish(Extract *extract, Error *error)
     return true;
 }
 
+/* The loader's threads read the definition. The others of its round resume from a new snapshot. */
+static void end_load(Extract *extract, CapturedTable *table)
+{
+    if (table->in_round && extract->loader != NULL) {
+        loader_free(extract->loader);
+        extract->loader = NULL;
+    }
+    state_forget_load(table);
+}
+
+static void remove_copy(Extract *extract, CapturedTable *table)
+{
+    end_load(extract, table);
+    trail_writer_forget(table->outlet->writer, table->def->id);
+    state_remove_table(&extract->state, table);
+    note_change(extract);
+}
+
 bool definitions_admit(Extract *extract, const TableDef *def, const char *version, TableStage stage,
                        Error *error)
 {
@@ -94,29 +112,14 @@ bool definitions_admit(Extract *extract, const TableDef *def, const char *versio
         if (stage != STAGE_PENDING)
             await_publishing(extract, table);
         if (!emit_prepare(extract, table, error) || !release_doubt(extract, def->id, error) ||
-            (stage == STAGE_PENDING &&
-             !extract->driver->estimate_rows(extract->source, copy, &table->expected_rows, error)))
+            (stage == STAGE_PENDING && !extract->driver->estimate_rows(
+                                           extract->source, copy, &table->expected_rows, error))) {
+            /* A stop writes a checkpoint, which must not have a table whose doubt is not noted. */
+            remove_copy(extract, table);
             return false;
+        }
     }
     return true;
-}
-
-/* The loader's threads read the definition. The others of its round resume from a new snapshot. */
-static void end_load(Extract *extract, CapturedTable *table)
-{
-    if (table->in_round && extract->loader != NULL) {
-        loader_free(extract->loader);
-        extract->loader = NULL;
-    }
-    state_forget_load(table);
-}
-
-static void remove_copy(Extract *extract, CapturedTable *table)
-{
-    end_load(extract, table);
-    trail_writer_forget(table->outlet->writer, table->def->id);
-    state_remove_table(&extract->state, table);
-    note_change(extract);
 }
 
 /* A column that COLSEXCEPT left out by its old name has no values in the target, and may be secret.

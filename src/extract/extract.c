@@ -1,5 +1,4 @@
 #include "extract/extract.h"
-#include "extract/terms.h"
 
 #include "base/clock.h"
 #include "base/crash_point.h"
@@ -18,6 +17,7 @@
 #include "extract/release.h"
 #include "extract/spool.h"
 #include "extract/start.h"
+#include "extract/terms.h"
 
 enum {
     LOADING_WAIT_MS = 4,

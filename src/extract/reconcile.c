@@ -106,8 +106,8 @@ static bool delete_loaded_keys(Reconciler *work, Error *error)
         row_decode_key(def, key.data, key.size, work->row);
         for (size_t column = 0; work->old_rows[i].left > 0; column++)
             work->row[column] = value_decode(&work->old_rows[i]);
-        ok = (!work->was_there[i] ||
-              write_change(work, (Change){CHANGE_DELETE, def, .before = work->row}, error)) &&
+        Change retraction = {CHANGE_DELETE, def, .before = work->row, .retracts = true};
+        ok = (!work->was_there[i] || write_change(work, retraction, error)) &&
              mention(work, work->to_read, KEY_IS_NEW, key, NULL, error);
     }
     return ok;

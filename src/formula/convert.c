@@ -4,12 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/floats.h"
 #include "base/text.h"
 #include "formula/step.h"
-
-enum {
-    FLOAT_TEXT_SIZE = 32,
-};
 
 static bool replace(Datum *datum, const Buffer *out)
 {
@@ -68,24 +65,13 @@ static bool to_decimal(Run *run, const Step *step, Datum *datum, Buffer *out)
     return replace(datum, out);
 }
 
-static double read_float(const char *text, bool single)
-{
-    return single ? strtof(text, NULL) : strtod(text, NULL);
-}
-
 /* The fewest digits that read back the same, with an exponent only where the canonical form has
  * one. */
 static void write_float(Run *run, double value, bool single, Buffer *out)
 {
     int sure_digits = single ? FLT_DIG : DBL_DIG;
-    double smallest_normal = single ? FLT_MIN : DBL_MIN;
-    bool subnormal = value < smallest_normal && value > -smallest_normal;
     char text[FLOAT_TEXT_SIZE];
-    for (int digits = subnormal ? 1 : sure_digits; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof(text), "%.*e", digits - 1, value);
-        if (read_float(text, single) == value)
-            break;
-    }
+    float_write_shortest(value, single, text);
     const char *exponent = strchr(text, 'e');
     long power = strtol(exponent + 1, NULL, 10);
     bool plain = power >= -4 && power < sure_digits;
@@ -104,7 +90,7 @@ static bool to_float(Run *run, const Step *step, Datum *datum, Buffer *out)
         return false;
     bool single = run->wanted->logical == TYPE_FLOAT32;
     decimal_write(&run->left, out);
-    double value = read_float(buffer_text(out), single);
+    double value = float_read(buffer_text(out), single);
     if (isinf(value) || (value == 0 && mpz_sgn(run->left.digits) != 0))
         return fail_digits(run, step, datum);
     buffer_clear(out);

@@ -25,12 +25,14 @@ bool replacement_is_needed(unsigned at_stake, LogicalType type, Value value)
            find_nul(value, 0, type == TYPE_JSON) < value.size;
 }
 
-bool replacement_is_spared(const Column *existing, const TableDef *def, LogicalType from)
+bool replacement_is_spared(const TargetDriver *driver, const Column *existing, const TableDef *def,
+                           LogicalType from)
 {
     const Type *type = table_def_base_type(def, &existing->type);
     if (type_has_date(from))
         return type_is_text(type->logical);
-    return from == TYPE_JSON && (type->logical != TYPE_JSON || text_equal(type->name, "json"));
+    return from == TYPE_JSON &&
+           (type->logical != TYPE_JSON || text_equal(type->name, driver->verbatim_json));
 }
 
 Value replacement_for_date(LogicalType type, const char *date, Arena *arena)

@@ -15,7 +15,8 @@ static inline unsigned odd_values_at_stake(const TargetDriver *driver, const Tab
 bool replacement_is_needed(unsigned at_stake, LogicalType type, Value value);
 
 /* A column of text holds any date, and JSON that is kept as text any escape. */
-bool replacement_is_spared(const Column *existing, const TableDef *def, LogicalType from);
+bool replacement_is_spared(const TargetDriver *driver, const Column *existing, const TableDef *def,
+                           LogicalType from);
 
 /* NULL if the user has made none. */
 const char *replacement_choice(const Replacements *choices, LogicalType type);

@@ -45,6 +45,9 @@ typedef struct {
      * any, without the log showing it. The trail has `cascades` instead: see model/cascade.h. */
     bool hides_cascades;
     Value cascades;
+
+    /* A delete that the source has not made: a resumed load takes back a row that it has given. */
+    bool retracts;
 } Change;
 
 /* A source position is text that only its driver can order. It stands for everything committed up

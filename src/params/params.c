@@ -1,9 +1,8 @@
 /* Divides a file into statements, and hands each to its parameter's parser. */
 #include "params/params.h"
 
-#include <sys/sysinfo.h>
-
 #include <strings.h>
+#include <sys/sysinfo.h>
 
 #include "base/text.h"
 #include "params/parser.h"

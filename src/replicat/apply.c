@@ -9,6 +9,7 @@
 #include "replicat/loads.h"
 #include "replicat/naming.h"
 #include "replicat/ranges.h"
+#include "replicat/retraction.h"
 #include "replicat/single.h"
 #include "replicat/split.h"
 #include "replicat/staging.h"
@@ -129,6 +130,29 @@ static bool discard(Applier *applier, const Route *route, const Record *record, 
                         &record->change, route->folded.stats->target, reason, error);
 }
 
+static bool retract(Applier *applier, Route *route, const Change *change, Tally *tally,
+                    Error *error)
+{
+    Routes *routes = &applier->routes;
+    ProgramInput input = {&applier->circumstances, change, change->before};
+    LoadedRow row = ROW_WAS_LEFT_OUT;
+    Change mapped;
+    if (!retraction_judge(routes, route, &applier->circumstances, change, &row, error))
+        return false;
+    if (row == ROW_WAS_LEFT_OUT) {
+        *tally = TALLY_IGNORED;
+        return true;
+    }
+    if (!projection_map(route->binding.projection, &input, CHANGE_DELETE, &mapped, error))
+        return false;
+    if (row == ROW_WAS_INSERTED)
+        return send(applier, route, &mapped, false, tally, error);
+    FoldedTable tolerant = {route->folded.table, .overwrites = true};
+    return odd_values_replace(routes, route, &mapped, &applier->odd_rows, error) &&
+           fold_flush(&applier->fold, error) &&
+           single_apply(routes->target, &tolerant, &mapped, tally, error);
+}
+
 /* Filters, maps and sends the change, and says what came of it. */
 static bool attempt(Applier *applier, Route *route, const Record *record, Tally *tally,
                     Error *error)
@@ -139,6 +163,8 @@ static bool attempt(Applier *applier, Route *route, const Record *record, Tally 
     Verdict verdict = VERDICT_YES;
     Change mapped;
     *tally = (Tally)change->kind;
+    if (retraction_concerns(route, change))
+        return retract(applier, route, change, tally, error);
     if (route->destination.rule->filter_count > 0 &&
         !(ranges_judge(&applier->routes, route, change, &part, error) &&
           (part == PART_NONE || projection_judge_rest(route->binding.projection, circumstances,
@@ -305,7 +331,8 @@ static bool apply_heeding_errors(Applier *applier, Route *route, const Record *r
 static bool take_change(Applier *applier, Route *route, const Record *record, Error *error)
 {
     ChangeKind kind = record->change.kind;
-    if (applier->fate == FATE_SKIP || !(route->destination.rule->toggles & 1U << kind)) {
+    ChangeKind toggled = retraction_concerns(route, &record->change) ? CHANGE_INSERT : kind;
+    if (applier->fate == FATE_SKIP || !(route->destination.rule->toggles & 1U << toggled)) {
         if (kind == CHANGE_TRUNCATE && applier->fate != FATE_SKIP)
             log_message(TRUNCATE_IGNORED, route->source->label);
         count(applier, route, TALLY_IGNORED);

@@ -27,6 +27,7 @@ sources += files(
   'rejoin.c',
   'replay.c',
   'replicat.c',
+  'retraction.c',
   'routes.c',
   'single.c',
   'split.c',

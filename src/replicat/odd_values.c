@@ -30,8 +30,8 @@ static bool look_at_table(Replacer *replacer)
         int32_t found = name_find_column((NamePattern){column->name}, existing);
         if (found < 0)
             continue;
-        bound->odd_fates[i].is_held =
-            replacement_is_spared(&existing->columns[found], existing, column->type.logical);
+        bound->odd_fates[i].is_held = replacement_is_spared(
+            target->driver, &existing->columns[found], existing, column->type.logical);
         bound->odd_fates[i].refuses_null = existing->columns[found].not_null;
     }
     table_def_free(existing);

@@ -66,7 +66,7 @@ static json_t *find_share(const DestinationList *list, Arena *arena)
 const ForeignKey *ranges_unlogged_cascade(const TableDef *source)
 {
     const SourceDriver *origin = registry_source_of_identity(source->engine);
-    return origin != NULL && origin->text_match != NULL ? cascade_first_key(source) : NULL;
+    return origin != NULL && origin->hides_cascades ? cascade_first_key(source) : NULL;
 }
 
 static bool describe_team(Routes *routes, Team *team, Error *error)

@@ -13,6 +13,7 @@ enum {
     FIELD_TOKENS = 1,
     FIELD_LOG_DISTANCE = 2,
     FIELD_CASCADES = 3,
+    FIELD_RETRACTS = 4,
 };
 
 const char *record_kind_name(RecordKind kind)
@@ -72,6 +73,10 @@ static void encode_table_record(const Record *record, Buffer *out)
         encode_field(FIELD_TOKENS, change->tokens, out);
         encode_log_distance(change->log_distance, out);
         encode_field(FIELD_CASCADES, change->cascades, out);
+        if (change->retracts) {
+            buffer_add_varint(out, FIELD_RETRACTS);
+            buffer_add_varint(out, 0);
+        }
     } else if (record->kind == RECORD_LOAD_ROW) {
         encode_row(record->table, change->after, out);
         encode_field(FIELD_TOKENS, change->tokens, out);
@@ -168,6 +173,8 @@ static bool decode_change(RecordDecoder *decoder, unsigned shape, Cursor *in, Re
             change->log_distance = cursor_varint(&bytes);
         else if (field == FIELD_CASCADES)
             change->cascades = value_of(bytes.next, bytes.left);
+        else if (field == FIELD_RETRACTS)
+            change->retracts = change->kind == CHANGE_DELETE;
     }
     return shape == (CHANGE_INSERT | HAS_AFTER) || shape == (CHANGE_DELETE | HAS_BEFORE) ||
            shape == (CHANGE_UPDATE | HAS_BEFORE | HAS_AFTER) || shape == CHANGE_TRUNCATE ||

@@ -66,7 +66,7 @@ TrailPosition trail_writer_position(const TrailWriter *writer)
     return position;
 }
 
-bool trail_writer_has_unsynced(const TrailWriter *writer)
+static bool has_unsynced(const TrailWriter *writer)
 {
     return trail_position_compare(trail_writer_position(writer), writer->mark.durable) != 0;
 }
@@ -89,7 +89,7 @@ static bool sync_file(TrailWriter *writer, Error *error)
 
 bool trail_writer_sync(TrailWriter *writer, Error *error)
 {
-    if (!trail_writer_has_unsynced(writer))
+    if (!has_unsynced(writer))
         return true;
     if (!sync_file(writer, error))
         return false;

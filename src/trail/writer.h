@@ -53,5 +53,4 @@ bool trail_writer_roll_over(TrailWriter *writer, Error *error);
 /* Removes the files before this one. */
 bool trail_writer_purge(TrailWriter *writer, uint64_t sequence, Error *error);
 
-bool trail_writer_has_unsynced(const TrailWriter *writer);
 TrailPosition trail_writer_position(const TrailWriter *writer);

@@ -82,7 +82,7 @@ static ColumnMatching match_column(const Matcher *matcher, size_t index, const T
         .may_be_replaced = odd_values_at_stake(driver, shape) != 0 &&
                            (type_has_date(logical) || type_may_have_nul(logical)) &&
                            replacement_choice(&projection->rule->replacements, logical) != NULL &&
-                           !replacement_is_spared(stored, existing, logical),
+                           !replacement_is_spared(driver, stored, existing, logical),
     };
 }
 

@@ -26,7 +26,7 @@ static bool table_exists(Target *target, TableName name, bool *exists, Error *er
 static bool find_memories(Target *target, bool *exists, Error *error)
 {
     NameList found = {0};
-    bool ok = target->driver->find_names(target, (TableName){target->own_schema, "tailrace_table"},
+    bool ok = target->driver->find_names(target, (TableName){target->own_schema, MEMORY_TABLE},
                                          &found, error);
     *exists = false;
     for (size_t i = 0; i < found.count; i++)

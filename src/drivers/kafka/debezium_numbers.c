@@ -7,8 +7,9 @@
 
 #include "drivers/kafka/debezium_encoding.h"
 
+#include "base/floats.h"
+
 enum {
-    MOST_FLOAT_DIGITS = 24,
     LIMB_DIGITS = 9,
 };
 
@@ -269,13 +270,11 @@ static bool encode_as_string(const Coder *coder, Value value, Buffer *out)
 
 bool debezium_add_double(Buffer *out, double number)
 {
-    char shortest[MOST_FLOAT_DIGITS + 8];
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(shortest, sizeof(shortest), "%.*e", digits - 1, number);
-        if (strtod(shortest, NULL) == number)
-            break;
-    }
-    return isfinite(number) && debezium_add_float(out, value_of(shortest, strlen(shortest)));
+    char shortest[FLOAT_TEXT_SIZE];
+    if (!isfinite(number))
+        return false;
+    float_write_shortest(number, false, shortest);
+    return debezium_add_float(out, value_of(shortest, strlen(shortest)));
 }
 
 /* Few digits are the shortest text of their nearest double already. */

@@ -190,6 +190,7 @@ const SourceDriver my_source_driver = {
     .events = &my_event_dialect,
     .odd_values = ODD_DATES | ODD_NULS,
     .snapshot_misses_ddl = true,
+    .hides_cascades = true,
     .text_match = my_text_match,
     .open = open_source,
     .close = close_source,

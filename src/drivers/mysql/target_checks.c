@@ -60,7 +60,7 @@ bool my_target_preflight(Target *base, Findings *findings, Error *error)
     bool may = true;
     return check_server(target, findings, error) &&
            my_find_checkpoint_tables(target, &exist, error) &&
-           (exist || may_run(target, "CREATE TABLE " MY_MEMORY_TABLE " (a int)", &may, error)) &&
+           (exist || may_run(target, "CREATE TABLE " MEMORY_TABLE " (a int)", &may, error)) &&
            (may || report_privileges(target, "create tables in",
                                      "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX, DROP, "
                                      "TRIGGER",

@@ -285,7 +285,7 @@ bool my_plan_table(Target *base, const TableDef *source, const Placement *placem
     table_plan_start(plan, source);
     if (!my_planner_start(&planner, target, source, name, plan, error))
         return false;
-    if (strcasecmp(name.name, target->own_name) == 0 || strcasecmp(name.name, MY_MEMORY_TABLE) == 0)
+    if (strcasecmp(name.name, target->own_name) == 0 || strcasecmp(name.name, MEMORY_TABLE) == 0)
         refuse(&planner, "its name is reserved");
 
     TableDef *existing = NULL;

@@ -46,7 +46,7 @@ bool my_find_checkpoint_tables(MyTarget *target, bool *both_exist, Error *error)
 {
     bool has_memories = false;
     bool ok = find_checkpoints(target, both_exist, error) &&
-              find_own_table(target, MY_MEMORY_TABLE, "source_id", &has_memories, error);
+              find_own_table(target, MEMORY_TABLE, "source_id", &has_memories, error);
     *both_exist &= has_memories;
     return ok;
 }
@@ -64,14 +64,14 @@ bool my_make_checkpoint_tables(Target *base, Error *error)
     bool exist = false;
     return my_find_checkpoint_tables(target, &exist, error) &&
            (exist || (create_own_table(target, target->checkpoints, checkpoint_columns, error) &&
-                      create_own_table(target, MY_MEMORY_TABLE, memory_columns, error)));
+                      create_own_table(target, MEMORY_TABLE, memory_columns, error)));
 }
 
 static bool check_own_engines(MyTarget *target, Error *error)
 {
     Findings findings = {0};
     bool ok = my_check_engine(target, target->own_name, &findings, error) &&
-              my_check_engine(target, MY_MEMORY_TABLE, &findings, error) &&
+              my_check_engine(target, MEMORY_TABLE, &findings, error) &&
               findings_check(&findings, error);
     findings_free(&findings);
     return ok;
@@ -97,8 +97,8 @@ static bool drop_staging_tables(MyTarget *target, Error *error)
 {
     Target *base = &target->base;
     MyRows rows = my_query_stored(
-        &target->my, error,
-        "SELECT staging FROM " MY_MEMORY_TABLE " WHERE name = ? AND staging <> ''", base->name);
+        &target->my, error, "SELECT staging FROM " MEMORY_TABLE " WHERE name = ? AND staging <> ''",
+        base->name);
     bool ok = true;
     while (ok && my_next(&rows)) {
         TableName name = {base->own_schema, my_field(&rows, 0)};
@@ -113,7 +113,7 @@ bool my_target_reset(Target *base, Error *error)
 {
     MyTarget *target = my_target(base);
     return drop_staging_tables(target, error) &&
-           my_target_change(target, error, "DELETE FROM " MY_MEMORY_TABLE " WHERE name = ?",
+           my_target_change(target, error, "DELETE FROM " MEMORY_TABLE " WHERE name = ?",
                             base->name) &&
            my_target_change(
                target, error,
@@ -186,7 +186,7 @@ bool my_recall_tables(Target *base, const char *target_table, int64_t source_id,
     TableMemoryRow row;
     if (!my_target_settle(base, error))
         return false;
-    my_target_sql(target, "SELECT " MEMORY_COLUMNS " FROM " MY_MEMORY_TABLE " WHERE name = ? AND ");
+    my_target_sql(target, "SELECT " MEMORY_COLUMNS " FROM " MEMORY_TABLE " WHERE name = ? AND ");
     if (target_table != NULL)
         buffer_add_text(&target->sql, "target_table = ?");
     else
@@ -207,7 +207,7 @@ bool my_forget_table(Target *base, const TableMemory *memory, Error *error)
     table_memory_to_row(memory, &row);
     return my_target_change(target, error,
                             my_target_sql(target,
-                                          "DELETE FROM " MY_MEMORY_TABLE
+                                          "DELETE FROM " MEMORY_TABLE
                                           " WHERE name = ? AND source_id = %s AND destination = ?",
                                           row.id),
                             base->name, row.fields[1]);
@@ -218,7 +218,7 @@ static bool insert_memory(MyTarget *target, const TableMemory *memory, Error *er
     TableMemoryRow row;
     Buffer *sql = &target->sql;
     table_memory_to_row(memory, &row);
-    buffer_set_text(sql, "INSERT INTO " MY_MEMORY_TABLE " (name, " MEMORY_COLUMNS ") VALUES (");
+    buffer_set_text(sql, "INSERT INTO " MEMORY_TABLE " (name, " MEMORY_COLUMNS ") VALUES (");
     my_add_string(sql, target->base.name, strlen(target->base.name));
     for (size_t i = 0; i < TABLE_MEMORY_FIELDS; i++) {
         buffer_add_text(sql, ", ");
@@ -232,7 +232,7 @@ bool my_remember_table(Target *base, const TableMemory *memory, Error *error)
 {
     MyTarget *target = my_target(base);
     return my_target_change(target, error,
-                            "UPDATE " MY_MEMORY_TABLE " SET `load` = IF(`load` = 'was empty',"
+                            "UPDATE " MEMORY_TABLE " SET `load` = IF(`load` = 'was empty',"
                             " 'among others', 'created, shared') WHERE `load` IN ('was empty',"
                             " 'created') AND name <> ? AND target_table = ?",
                             base->name, memory->target_table != NULL ? memory->target_table : "") &&
@@ -244,7 +244,7 @@ bool my_find_other_replicats(Target *base, const char *target_table, NameList *f
     if (!my_target_settle(base, error))
         return false;
     MyRows names = my_query(&my_target(base)->my, error,
-                            "SELECT name FROM " MY_MEMORY_TABLE " WHERE name <> ?"
+                            "SELECT name FROM " MEMORY_TABLE " WHERE name <> ?"
                             " AND target_table = ? AND state = 'fed'",
                             base->name, target_table);
     while (my_next(&names))

@@ -6,7 +6,6 @@
 #include "drivers/mysql/types.h"
 #include "drivers/target.h"
 
-#define MY_MEMORY_TABLE "tailrace_table"
 #define MY_STAGING_ORDER "tailrace_row" /* a staging table's own key */
 
 /* What is to be checked of a statement's outcome. */

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/floats.h"
+
 enum {
     GROUP_DIGITS = 9,
     MOST_DIGITS = 81, /* of a decimal inside JSON */
@@ -106,37 +108,18 @@ static bool find_few_digits(double number, bool is_single, Digits *found)
     return false;
 }
 
-static bool reads_back(const char *text, double number, bool is_single)
-{
-    return is_single ? strtof(text, NULL) == (float)number : strtod(text, NULL) == number;
-}
-
-/* Above a power of two the numbers are twice as far apart, so the nearest text may be too low where
- * the next one is not too high. */
-static bool next_reads_back(char *text, double number, bool is_single)
-{
-    int exponent = 0;
-    char *last = strchr(text, 'e') - 1;
-    if (frexp(number, &exponent) != 0.5 || *last == '9')
-        return false;
-    ++*last;
-    return reads_back(text, number, is_single);
-}
-
 static Digits shortest_digits(double number, bool is_single)
 {
     Digits found = {0};
     if (!find_few_digits(number, is_single, &found)) {
-        char text[DIGITS_SIZE];
-        bool is_tiny = number < (is_single ? FLT_MIN : DBL_MIN);
-        found.count = is_tiny ? 0 : (is_single ? FLT_DIG : DBL_DIG) - 1;
-        do
-            snprintf(text, sizeof(text), "%#.*e", found.count++, number);
-        while (found.count < DBL_DECIMAL_DIG && !reads_back(text, number, is_single) &&
-               !next_reads_back(text, number, is_single));
-        found.digits[0] = text[0];
-        memcpy(found.digits + 1, text + 2, (size_t)found.count - 1);
-        found.point = (int)strtol(strchr(text, 'e') + 1, NULL, 10) + 1;
+        char text[FLOAT_TEXT_SIZE];
+        float_write_shortest(number, is_single, text);
+        const char *at = text;
+        for (; *at != 'e'; at++) {
+            if (*at != '.')
+                found.digits[found.count++] = *at;
+        }
+        found.point = (int)strtol(at + 1, NULL, 10) + 1;
     }
     drop_zeros(&found);
     return found;

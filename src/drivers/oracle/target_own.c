@@ -8,7 +8,7 @@
 #include "drivers/oracle/target_checks.h"
 #include "drivers/oracle/target_values.h"
 
-#define MEMORY_TABLE "TAILRACE_TABLE"
+#define MEMORY_TABLE_UPPER "TAILRACE_TABLE"
 
 enum {
     CODE_NAME_IS_USED = 955,
@@ -49,7 +49,7 @@ void ora_name_own_tables(OraTarget *target, TableName checkpoint_table)
         checkpoint_table.name != NULL ? checkpoint_table.name : DEFAULT_CHECKPOINT_TABLE, arena);
     target->base.own_schema = own->schema;
     target->checkpoints = ora_qualified(arena, *own);
-    target->memories = ora_qualified(arena, (TableName){own->schema, MEMORY_TABLE});
+    target->memories = ora_qualified(arena, (TableName){own->schema, MEMORY_TABLE_UPPER});
 }
 
 static bool find_own_table(OraTarget *target, const char *name, const char *mark, bool *exists,
@@ -75,7 +75,7 @@ static bool find_checkpoints(OraTarget *target, bool *exists, Error *error)
 
 static bool find_memories(OraTarget *target, bool *exists, Error *error)
 {
-    return find_own_table(target, MEMORY_TABLE, "SOURCE_ID", exists, error);
+    return find_own_table(target, MEMORY_TABLE_UPPER, "SOURCE_ID", exists, error);
 }
 
 bool ora_target_preflight(Target *base, Findings *findings, Error *error)
@@ -98,7 +98,8 @@ bool ora_target_preflight(Target *base, Findings *findings, Error *error)
     if (!has_checkpoints || !has_memories)
         return ok && ora_check_schema(target, target->own.schema, findings, error);
     return ok && ora_check_access(target, target->own, findings, error) &&
-           ora_check_access(target, (TableName){target->own.schema, MEMORY_TABLE}, findings, error);
+           ora_check_access(target, (TableName){target->own.schema, MEMORY_TABLE_UPPER}, findings,
+                            error);
 }
 
 /* Replicats of other names may be making it at this very moment. */

@@ -7,13 +7,13 @@
 #include <strings.h>
 
 #include "base/cursor.h"
+#include "base/floats.h"
 
 enum {
     MOST_DIGITS = 200, /* a NUMBER that is written out in full has up to 170 */
     MOST_EXPONENT = 400,
     MOST_STORED_PAIRS = 20,
     NEGATIVE_END = 102, /* follows the digits of a stored negative number, if there is room */
-    FLOAT_TEXT_SIZE = 40,
 };
 
 /* 0.DIGITS times ten to the power of `point`. The digits neither start nor end with a zero. */
@@ -182,27 +182,6 @@ bool ora_decimal_from_stored(const Type *type, const uint8_t *bytes, size_t size
     return write_decimal(type, &number, out);
 }
 
-static double read_float(bool is_double, const char *text)
-{
-    return is_double ? strtod(text, NULL) : strtof(text, NULL);
-}
-
-/* Whether some number of that many digits reads back as `value`, which is positive. */
-static bool round_trips(bool is_double, double value, int digits, char text[FLOAT_TEXT_SIZE])
-{
-    snprintf(text, FLOAT_TEXT_SIZE, "%.*e", digits - 1, value);
-    double nearest = read_float(is_double, text);
-
-    /* The gap above a power of two is twice that below, so the second nearest may be the one. */
-    char *last = text + (digits > 1 ? digits : 0);
-    int exponent = 0;
-    if (nearest < value && *last != '9' && frexp(value, &exponent) == 0.5) {
-        (*last)++;
-        nearest = read_float(is_double, text);
-    }
-    return nearest == value;
-}
-
 static bool write_float(bool is_double, double value, Buffer *out)
 {
     if (isinf(value))
@@ -214,10 +193,8 @@ static bool write_float(bool is_double, double value, Buffer *out)
         return true;
     }
     int safe_digits = is_double ? DBL_DIG : FLT_DIG;
-    int digits = fabs(value) < (is_double ? DBL_MIN : FLT_MIN) ? 1 : safe_digits;
     char text[FLOAT_TEXT_SIZE];
-    while (!round_trips(is_double, fabs(value), digits, text) && digits < DBL_DECIMAL_DIG)
-        digits++;
+    float_write_shortest(fabs(value), !is_double, text);
     Digits number;
     if (!read_digits(text, strlen(text), &number))
         return false;
@@ -246,7 +223,7 @@ bool ora_float_from_text(bool is_double, const char *text, size_t size, Buffer *
     char copy[MOST_DIGITS + 1];
     memcpy(copy, text, size);
     copy[size] = '\0';
-    double value = read_float(is_double, copy);
+    double value = float_read(copy, !is_double);
     return !isinf(value) && (value != 0 || number.count == 0) && write_float(is_double, value, out);
 }
 

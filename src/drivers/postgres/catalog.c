@@ -32,6 +32,8 @@ static PGresult *result_of(const json_t *rows)
 PGresult *pg_catalog_ask(PgCatalog *catalog, const PgQuestion *question, const char *subject,
                          const char *publication, Error *error)
 {
+    if (catalog->asks_of_one && question->of_one != NULL)
+        return pg_routine(catalog->pg, error, question->of_one, subject);
     if (catalog->recorded == NULL)
         return pg_query(catalog->pg, error, question->sql, subject, publication);
     Buffer key = {0};

@@ -10,6 +10,7 @@
 typedef struct {
     const char *name;
     const char *sql;
+    const char *of_one; /* the same for an array of one, whose plan can be kept; or NULL */
 } PgQuestion;
 
 extern const PgQuestion pg_tables_question;
@@ -23,7 +24,8 @@ extern const PgQuestion pg_type_question;
 typedef struct {
     Pg *pg;
     const json_t *recorded; /* by a question's name and $1: its rows, each as a record's text */
-    Map types;              /* what has been asked about user types */
+    bool asks_of_one;
+    Map types; /* what has been asked about user types */
 } PgCatalog;
 
 /* The caller clears the result. `publication` is NULL for a question without $2. */

@@ -18,6 +18,7 @@ enum {
     OLDEST_VERSION = 150000,
     MOST_PARAMETERS = 10,
     CLAIM_PATIENCE_MS = 5000,
+    RUNS_OF_A_PLAN = 1000,
 };
 
 /* With no search path, every name outside pg_catalog is printed in full, and no user's function or
@@ -74,7 +75,8 @@ static void number_refusal(const char *state, Error *error)
              usual);
 }
 
-bool pg_fail_with_result(Pg *pg, const PGresult *result, Error *error)
+/* Sorts a fault by what can be done about it. */
+static bool fail_with_result(Pg *pg, const PGresult *result, Error *error)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
@@ -196,6 +198,7 @@ bool pg_connect(Pg *pg, const char *url, const char *role, unsigned flags, Error
 void pg_close(Pg *pg)
 {
     PQfinish(pg->conn);
+    map_free(&pg->routines);
     *pg = (Pg){0};
 }
 
@@ -248,7 +251,7 @@ PGresult *pg_finish(Pg *pg, Error *error)
         ExecStatusType status = PQresultStatus(next);
         if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE) {
             if (!failed)
-                pg_fail_with_result(pg, next, error);
+                fail_with_result(pg, next, error);
             failed = true;
         }
         PQclear(last);
@@ -262,25 +265,63 @@ PGresult *pg_finish(Pg *pg, Error *error)
     return NULL;
 }
 
-PGresult *pg_query_with(Pg *pg, Error *error, const char *sql, ...)
+static PGresult *answer(Pg *pg, int sent, Error *error)
 {
-    const char *values[MOST_PARAMETERS + 1];
-    int count = 0;
-    va_list arguments;
-    va_start(arguments, sql);
-    while (count < MOST_PARAMETERS && (values[count] = va_arg(arguments, const char *)) != NULL)
-        count++;
-    va_end(arguments);
-    if (trace_shows(TRACE_RECORDS) && text_equal(pg->role, "target"))
-        pg_trace_query(sql, values, count);
-
-    int sent = count == 0 ? PQsendQuery(pg->conn, sql)
-                          : PQsendQueryParams(pg->conn, sql, count, NULL, values, NULL, NULL, 0);
     if (sent != 1) {
         pg_fail_with_connection(pg, error);
         return NULL;
     }
     return pg_flush(pg, error) ? pg_finish(pg, error) : NULL;
+}
+
+/* `name` is that of its prepared statement, or NULL. */
+static PGresult *run(Pg *pg, const char *sql, const char *name, va_list arguments, Error *error)
+{
+    const char *values[MOST_PARAMETERS + 1];
+    int count = 0;
+    while (count < MOST_PARAMETERS && (values[count] = va_arg(arguments, const char *)) != NULL)
+        count++;
+    if (trace_shows(TRACE_RECORDS) && text_equal(pg->role, "target"))
+        pg_trace_query(sql, values, count);
+
+    int sent = name != NULL ? PQsendQueryPrepared(pg->conn, name, count, values, NULL, NULL, 0)
+               : count == 0 ? PQsendQuery(pg->conn, sql)
+                            : PQsendQueryParams(pg->conn, sql, count, NULL, values, NULL, NULL, 0);
+    return answer(pg, sent, error);
+}
+
+PGresult *pg_query_with(Pg *pg, Error *error, const char *sql, ...)
+{
+    va_list arguments;
+    va_start(arguments, sql);
+    PGresult *result = run(pg, sql, NULL, arguments, error);
+    va_end(arguments);
+    return result;
+}
+
+PGresult *pg_routine_with(Pg *pg, Error *error, const char *sql, ...)
+{
+    /* A plan that was made for a small catalog reads it whole, however it has grown since. */
+    if (++pg->routine_runs % RUNS_OF_A_PLAN == 0 && !pg_do(pg, error, "DISCARD PLANS"))
+        return NULL;
+    char *name = map_get(&pg->routines, sql, strlen(sql));
+    if (name == NULL) {
+        name = arena_format(&pg->routines.keys, "tailrace_routine_%zu", pg->routines.count);
+        if (!pg_discard(answer(pg, PQsendPrepare(pg->conn, name, sql, 0, NULL), error)))
+            return NULL;
+        *map_place(&pg->routines, sql, strlen(sql)) = name;
+    }
+    va_list arguments;
+    va_start(arguments, sql);
+    PGresult *result = run(pg, sql, name, arguments, error);
+    va_end(arguments);
+    return result;
+}
+
+bool pg_deallocate(Pg *pg, Error *error)
+{
+    map_free(&pg->routines);
+    return pg_do(pg, error, "DEALLOCATE ALL");
 }
 
 bool pg_discard(PGresult *result)

@@ -6,12 +6,15 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/map.h"
 
 /* A zeroed Pg is closed. */
 typedef struct {
     PGconn *conn;
     const char *role; /* "source" or "target", for messages */
     int version;      /* such as 150004 */
+    Map routines;     /* by a query's text: its prepared statement's name */
+    unsigned routine_runs;
 } Pg;
 
 typedef enum {
@@ -29,6 +32,13 @@ PGresult *pg_query_with(Pg *pg, Error *error, const char *sql, ...) __attribute_
 #define pg_query(pg, error, ...) pg_query_with(pg, error, __VA_ARGS__, NULL)
 #define pg_do(pg, error, ...) pg_discard(pg_query(pg, error, __VA_ARGS__))
 bool pg_discard(PGresult *result);
+
+/* For a query of the catalog that is run for each table, and takes longer to plan than to run. */
+PGresult *pg_routine_with(Pg *pg, Error *error, const char *sql, ...) __attribute__((sentinel));
+#define pg_routine(pg, error, ...) pg_routine_with(pg, error, __VA_ARGS__, NULL)
+
+/* Drops all the session's prepared statements. */
+bool pg_deallocate(Pg *pg, Error *error);
 
 /* Takes the first field of a result, "" if there is none, and clears the result. */
 bool pg_take_text(PGresult *result, Buffer *text);
@@ -55,8 +65,7 @@ PGresult *pg_finish(Pg *pg, Error *error);
  * when the COPY has ended, well or not. */
 int pg_copy_poll(Pg *pg, char **message);
 
-/* Sort a fault by what can be done about it. Both return false. */
-bool pg_fail_with_result(Pg *pg, const PGresult *result, Error *error);
+/* With what libpq says of it. Returns false. */
 bool pg_fail_with_connection(Pg *pg, Error *error);
 
 /* Takes the session's lock on a name, waiting a little for a session that is on its way out. */

@@ -31,11 +31,8 @@ bool pg_next_number(const char **list, int64_t *number)
 
 static int32_t column_with_id(const TableDef *def, int64_t id)
 {
-    for (size_t i = 0; i < def->column_count; i++) {
-        if (def->columns[i].id == id)
-            return (int32_t)i;
-    }
-    return -1;
+    const Column *column = table_def_column_with_id(def, id);
+    return column != NULL ? (int32_t)(column - def->columns) : -1;
 }
 
 static const char *keep(TableDef *def, const PGresult *result, int row, int field)
@@ -55,24 +52,25 @@ enum {
     COLUMN_TYPE,
 };
 
+#define COLUMN_TYPE_FIELDS PG_TYPE_FIELDS("t", "a.atttypmod")
+
 /* A default names no columns, so printing it needs no lock on its table. What old rows hold in a
  * new column, only a table's partitions know. */
-static const char column_query[] =
-    "SELECT a.attrelid, a.attnum, a.attname,"
-    " a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = a.attrelid"
-    "  AND k.contype = 'n' AND NOT k.convalidated AND k.conkey = ARRAY[a.attnum]),"
-    " (SELECT collname FROM pg_collation WHERE oid = a.attcollation AND oid <> t.typcollation),"
-    " CASE a.attidentity WHEN 'a' THEN 'always' WHEN 'd' THEN 'by default' END, a.attgenerated,"
-    " pg_get_expr(d.adbin, CASE WHEN a.attgenerated = '' THEN 0 ELSE a.attrelid END),"
-    " coalesce(array_to_string(a.attmissingval, ''), (WITH RECURSIVE tree(o) AS (SELECT partrelid"
-    "  FROM pg_partitioned_table WHERE partrelid = a.attrelid UNION ALL SELECT inhrelid FROM tree"
-    "  JOIN pg_inherits ON inhparent = o) SELECT min(array_to_string(l.attmissingval, ''))"
-    "  FROM tree JOIN pg_attribute l ON l.attrelid = o AND l.attname = a.attname)), " PG_TYPE_FIELDS(
-        "t",
-        "a.atttypmod") " FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid"
-                       " LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum"
-                       " WHERE a.attrelid = ANY ($1::oid[]) AND a.attnum > 0 AND NOT a.attisdropped"
-                       " ORDER BY a.attrelid, a.attnum";
+#define COLUMN_QUERY(tables)                                                                             \
+    "SELECT a.attrelid, a.attnum, a.attname,"                                                            \
+    " a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = a.attrelid"            \
+    "  AND k.contype = 'n' AND NOT k.convalidated AND k.conkey = ARRAY[a.attnum]),"                      \
+    " (SELECT collname FROM pg_collation WHERE oid = a.attcollation AND oid <> t.typcollation),"         \
+    " CASE a.attidentity WHEN 'a' THEN 'always' WHEN 'd' THEN 'by default' END, a.attgenerated,"         \
+    " pg_get_expr(d.adbin, CASE WHEN a.attgenerated = '' THEN 0 ELSE a.attrelid END),"                   \
+    " coalesce(array_to_string(a.attmissingval, ''), (WITH RECURSIVE tree(o) AS (SELECT partrelid"       \
+    "  FROM pg_partitioned_table WHERE partrelid = a.attrelid UNION ALL SELECT inhrelid FROM tree"       \
+    "  JOIN pg_inherits ON inhparent = o) SELECT min(array_to_string(l.attmissingval, ''))"              \
+    "  FROM tree JOIN pg_attribute l ON l.attrelid = o AND l.attname = a.attname)), " COLUMN_TYPE_FIELDS \
+    " FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid"                                          \
+    " LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum"                           \
+    " WHERE a.attrelid = " tables " AND a.attnum > 0 AND NOT a.attisdropped"                             \
+    " ORDER BY a.attrelid, a.attnum"
 
 static bool read_column(PgCatalog *types, const PGresult *result, int row, TableDef *def,
                         Error *error)
@@ -111,24 +109,24 @@ enum {
     INDEX_OPTIONS,
 };
 
-static const char index_query[] =
-    "SELECT i.indrelid, c.relname, nullif(m.amname, 'btree'), i.indisprimary, i.indisunique,"
-    " k.oid IS NOT NULL, NOT i.indimmediate, k.condeferred, i.indnullsnotdistinct,"
-    " CASE WHEN i.indpred IS NOT NULL THEN 'it is partial'"
-    "  WHEN i.indexprs IS NOT NULL THEN 'it has an expression'"
-    "  WHEN i.indisexclusion THEN 'it is an exclusion constraint'"
-    "  WHEN EXISTS (SELECT FROM generate_series(0, i.indnkeyatts - 1) p"
-    "   JOIN pg_opclass o ON o.oid = i.indclass[p]"
-    "   JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[p]"
-    "   WHERE NOT o.opcdefault OR i.indcollation[p] <> a.attcollation"
-    "    OR (m.amname <> 'btree' AND o.opcnamespace <> 'pg_catalog'::regnamespace))"
-    "  THEN 'it has its own operator class or collation' END,"
-    " i.indpred IS NULL AND i.indexprs IS NULL, i.indnkeyatts, i.indkey, i.indoption"
-    " FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam"
-    " LEFT JOIN pg_constraint k ON k.conindid = i.indexrelid AND k.conrelid = i.indrelid"
-    "  AND k.contype IN ('p', 'u')"
-    " WHERE i.indrelid = ANY ($1::oid[]) AND i.indisvalid AND i.indislive"
-    " ORDER BY i.indrelid, i.indisreplident DESC, i.indisprimary DESC, i.indkey::text, c.relname";
+#define INDEX_QUERY(tables)                                                                        \
+    "SELECT i.indrelid, c.relname, nullif(m.amname, 'btree'), i.indisprimary, i.indisunique,"      \
+    " k.oid IS NOT NULL, NOT i.indimmediate, k.condeferred, i.indnullsnotdistinct,"                \
+    " CASE WHEN i.indpred IS NOT NULL THEN 'it is partial'"                                        \
+    "  WHEN i.indexprs IS NOT NULL THEN 'it has an expression'"                                    \
+    "  WHEN i.indisexclusion THEN 'it is an exclusion constraint'"                                 \
+    "  WHEN EXISTS (SELECT FROM generate_series(0, i.indnkeyatts - 1) p"                           \
+    "   JOIN pg_opclass o ON o.oid = i.indclass[p]"                                                \
+    "   JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[p]"                 \
+    "   WHERE NOT o.opcdefault OR i.indcollation[p] <> a.attcollation"                             \
+    "    OR (m.amname <> 'btree' AND o.opcnamespace <> 'pg_catalog'::regnamespace))"               \
+    "  THEN 'it has its own operator class or collation' END,"                                     \
+    " i.indpred IS NULL AND i.indexprs IS NULL, i.indnkeyatts, i.indkey, i.indoption"              \
+    " FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam"     \
+    " LEFT JOIN pg_constraint k ON k.conindid = i.indexrelid AND k.conrelid = i.indrelid"          \
+    "  AND k.contype IN ('p', 'u')"                                                                \
+    " WHERE i.indrelid = " tables " AND i.indisvalid AND i.indislive"                              \
+    " ORDER BY i.indrelid, i.indisreplident DESC, i.indisprimary DESC, i.indkey::text, c.relname"
 
 static void consider_as_key(TableDef *def, const Index *index)
 {
@@ -192,15 +190,15 @@ enum {
 };
 
 /* A row for each check, and for each column of each foreign key. */
-static const char constraint_query[] =
-    "SELECT k.conrelid, k.conname, pg_get_expr(k.conbin, k.conrelid), n.nspname, c.relname,"
-    " k.confupdtype, k.confdeltype, k.condeferrable, k.conkey[p], a.attname"
-    " FROM pg_constraint k LEFT JOIN pg_class c ON c.oid = k.confrelid"
-    " LEFT JOIN pg_namespace n ON n.oid = c.relnamespace"
-    " LEFT JOIN generate_subscripts(k.confkey, 1) p ON true"
-    " LEFT JOIN pg_attribute a ON a.attrelid = k.confrelid AND a.attnum = k.confkey[p]"
-    " WHERE k.conrelid = ANY ($1::oid[]) AND k.contype IN ('c', 'f') AND k.conparentid = 0"
-    " ORDER BY k.conrelid, k.conname, p";
+#define CONSTRAINT_QUERY(tables)                                                                   \
+    "SELECT k.conrelid, k.conname, pg_get_expr(k.conbin, k.conrelid), n.nspname, c.relname,"       \
+    " k.confupdtype, k.confdeltype, k.condeferrable, k.conkey[p], a.attname"                       \
+    " FROM pg_constraint k LEFT JOIN pg_class c ON c.oid = k.confrelid"                            \
+    " LEFT JOIN pg_namespace n ON n.oid = c.relnamespace"                                          \
+    " LEFT JOIN generate_subscripts(k.confkey, 1) p ON true"                                       \
+    " LEFT JOIN pg_attribute a ON a.attrelid = k.confrelid AND a.attnum = k.confkey[p]"            \
+    " WHERE k.conrelid = " tables " AND k.contype IN ('c', 'f') AND k.conparentid = 0"             \
+    " ORDER BY k.conrelid, k.conname, p"
 
 static const char *action_name(const char *letter)
 {
@@ -239,9 +237,14 @@ static bool read_constraint(PgCatalog *types, const PGresult *result, int row, T
     return true;
 }
 
-const PgQuestion pg_columns_question = {"columns", column_query};
-const PgQuestion pg_indexes_question = {"indexes", index_query};
-const PgQuestion pg_constraints_question = {"constraints", constraint_query};
+#define ANY_OF_THEM "ANY ($1::oid[])"
+#define JUST_ONE "(SELECT ($1::oid[])[1])" /* so that no plan for one value looks better */
+
+const PgQuestion pg_columns_question = {"columns", COLUMN_QUERY(ANY_OF_THEM),
+                                        COLUMN_QUERY(JUST_ONE)};
+const PgQuestion pg_indexes_question = {"indexes", INDEX_QUERY(ANY_OF_THEM), INDEX_QUERY(JUST_ONE)};
+const PgQuestion pg_constraints_question = {"constraints", CONSTRAINT_QUERY(ANY_OF_THEM),
+                                            CONSTRAINT_QUERY(JUST_ONE)};
 
 static bool read_all(PgCatalog *types, const PgQuestion *question, const char *oids,
                      const Map *by_oid, RowReader *read_row, Error *error)
@@ -286,10 +289,10 @@ bool pg_describe_from(PgCatalog *catalog, const TableDefList *tables, Error *err
     return ok;
 }
 
-bool pg_describe(Pg *pg, const TableDefList *tables, Error *error)
+bool pg_describe_one(Pg *pg, TableDef *def, Error *error)
 {
-    PgCatalog catalog = {.pg = pg};
-    bool ok = pg_describe_from(&catalog, tables, error);
+    PgCatalog catalog = {.pg = pg, .asks_of_one = true};
+    bool ok = describe_slice(&catalog, &(TableDefList){&def, 1}, error);
     pg_catalog_free(&catalog);
     return ok;
 }

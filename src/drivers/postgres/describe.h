@@ -8,9 +8,8 @@
  *
  * The key is the replica identity index, else the primary key, else the first unique index that
  * could serve as one. A deferrable key cannot: while a statement runs, two rows may share it. */
-bool pg_describe(Pg *pg, const TableDefList *tables, Error *error);
-
 bool pg_describe_from(PgCatalog *catalog, const TableDefList *tables, Error *error);
+bool pg_describe_one(Pg *pg, TableDef *def, Error *error);
 
 /* The tables' OIDs as an array literal. */
 const char *pg_oid_array(const TableDefList *tables, Buffer *out);

@@ -193,7 +193,7 @@ bool pg_pipeline_rollback(PgPipeline *pipeline, const char *statement, Error *er
 
     /* What was to be prepared after a failure never was. */
     map_free(&pipeline->prepared);
-    return pg_do(&pipeline->pg, error, statement) && pg_do(&pipeline->pg, error, "DEALLOCATE ALL");
+    return pg_do(&pipeline->pg, error, statement) && pg_deallocate(&pipeline->pg, error);
 }
 
 void pg_pipeline_close(PgPipeline *pipeline)

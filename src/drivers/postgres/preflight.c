@@ -133,7 +133,7 @@ const char *pg_identity_statement(const PgTable *table, const PgPart *part, Aren
                         identity == 'i' ? table->key_index : "");
 }
 
-bool pg_table_is_published(const PgTable *table)
+static bool is_published_in_full(const PgTable *table)
 {
     for (size_t i = 0; i < table->part_count; i++) {
         if (pg_part_is_published(table, &table->parts[i]) && table->parts[i].membership == 0)
@@ -199,7 +199,7 @@ static void check_adoption(const PgSource *source, Findings *findings)
 {
     for (size_t i = 0; i < source->survey.count; i++) {
         const PgTable *table = source->survey.ordered[i];
-        if (!pg_table_is_published(table))
+        if (!is_published_in_full(table))
             findings_add(findings, HOLD_LACKS_TABLE, source->base.holder, table->label);
     }
 }

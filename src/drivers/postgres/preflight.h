@@ -10,8 +10,5 @@ void pg_check_version(int version, Findings *findings);
 /* The statement that makes a part log what its table's key needs. */
 const char *pg_identity_statement(const PgTable *table, const PgPart *part, Arena *arena);
 
-/* Whether the table has been published in full. */
-bool pg_table_is_published(const PgTable *table);
-
 /* The identity that the part has or is to get, as pg_class.relreplident spells it. */
 char pg_fitting_identity(const PgTable *table, const PgPart *part);

@@ -15,8 +15,8 @@ enum {
 /* The application's statements may queue behind a lock that we wait for, so we wait only briefly:
  * just past the time after which the server cancels an autovacuum for us. */
 static const char begin_briefly[] =
-    "BEGIN; SELECT set_config('lock_timeout', least(setting::int + 500, 5000)::text, true)"
-    " FROM pg_settings WHERE name = 'deadlock_timeout'";
+    "BEGIN; SELECT set_config('lock_timeout', least(500 + 1000 *"
+    " extract(epoch FROM current_setting('deadlock_timeout')::interval), 5000)::int::text, true)";
 
 /* Leaves the connection fit for use after a lock timeout. */
 static PGresult *query(PgSource *source, Buffer *sql, Error *error)

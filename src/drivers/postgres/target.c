@@ -105,17 +105,18 @@ static bool execute(Target *base, const char *statement, Error *error)
 
 /* What stands in the way of dropping table `c`: the table that it belongs to, and the statement
  * that removes it, if one may. */
-#define DEPENDANTS                                                                                 \
-    "SELECT d.* FROM (SELECT c.oid" PG_NAMED_RELATION ") c, LATERAL ("                             \
-    " SELECT conrelid::regclass::text, format('ALTER TABLE %s DROP CONSTRAINT %I',"                \
-    "  conrelid::regclass, conname) FROM pg_constraint"                                            \
-    "  WHERE confrelid = c.oid AND conrelid <> c.oid AND conparentid = 0"                          \
-    " UNION SELECT inhrelid::regclass::text, format('ALTER TABLE %s NO INHERIT %s',"               \
-    "  inhrelid::regclass, c.oid::regclass) FROM pg_inherits JOIN pg_class p ON p.oid = inhrelid"  \
-    "  WHERE inhparent = c.oid AND NOT p.relispartition"                                           \
-    " UNION SELECT ev_class::regclass::text, NULL FROM pg_depend JOIN pg_rewrite r ON r.oid = "    \
-    "objid"                                                                                        \
-    "  WHERE classid = 'pg_rewrite'::regclass AND refobjid = c.oid AND ev_class <> c.oid) d"
+/* clang-format off */
+static const char dependant_query[] =
+    "SELECT d.* FROM (SELECT c.oid" PG_NAMED_RELATION ") c, LATERAL ("
+    " SELECT conrelid::regclass::text, format('ALTER TABLE %s DROP CONSTRAINT %I',"
+    "  conrelid::regclass, conname) FROM pg_constraint WHERE oid = ANY " PG_DEPENDANTS("pg_constraint")
+    "  AND confrelid = c.oid AND conrelid <> c.oid AND conparentid = 0"
+    " UNION SELECT inhrelid::regclass::text, format('ALTER TABLE %s NO INHERIT %s',"
+    "  inhrelid::regclass, c.oid::regclass) FROM pg_inherits JOIN pg_class p ON p.oid = inhrelid"
+    "  WHERE inhparent = c.oid AND NOT p.relispartition"
+    " UNION SELECT ev_class::regclass::text, NULL FROM pg_rewrite"
+    "  WHERE oid = ANY " PG_DEPENDANTS("pg_rewrite") " AND ev_class <> c.oid) d";
+/* clang-format on */
 
 static bool preflight_drop(Target *base, const TableName *names, size_t count, Findings *findings,
                            Error *error)
@@ -138,7 +139,7 @@ static bool preflight_drop(Target *base, const TableName *names, size_t count, F
         ok = pg_discard(table);
     }
     for (size_t i = 0; ok && i < count; i++) {
-        PGresult *dependants = pg_query(pg, error, DEPENDANTS, names[i].schema, names[i].name);
+        PGresult *dependants = pg_query(pg, error, dependant_query, names[i].schema, names[i].name);
         for (int row = 0; row < PQntuples(dependants); row++) {
             const char *name = pg_text(dependants, row, 0);
             if (pg_text(dependants, row, 1) == NULL ||
@@ -156,7 +157,7 @@ static bool drop_table(Target *base, TableName name, Error *error)
     PgTarget *target = pg_target(base);
     Pg *pg = pg_target_settled(target, error);
     PGresult *dependants =
-        pg != NULL ? pg_query(pg, error, DEPENDANTS, name.schema, name.name) : NULL;
+        pg != NULL ? pg_query(pg, error, dependant_query, name.schema, name.name) : NULL;
     bool ok = dependants != NULL;
     for (int row = 0; ok && row < PQntuples(dependants); row++) {
         const char *statement = pg_text(dependants, row, 1);
@@ -197,6 +198,7 @@ const TargetDriver postgres_target = {
     .engine = PG_ENGINE,
     .has_schemas = true,
     .lacks = ODD_DATES | ODD_NULS,
+    .verbatim_json = "json",
     .selects_exactly = true,
     .longest_name = 63,
     .own_case = text_lower,

@@ -15,15 +15,15 @@ bool pg_find_table(Target *target, TableName name, TargetPresence *presence, Err
 
     /* What may not be read counts as empty here: binding it names the privilege. */
     bool ok = pg != NULL &&
-              pg_take_text(pg_query(pg, error,
-                                    "SELECT CASE WHEN c.relkind IN ('r', 'p')"
-                                    " AND has_schema_privilege(n.oid, 'USAGE')"
-                                    " AND has_table_privilege(c.oid, 'SELECT')"
-                                    " AND NOT row_security_active(c.oid)"
-                                    " THEN format('SELECT true FROM %s %s LIMIT 1',"
-                                    "  CASE c.relkind WHEN 'r' THEN 'ONLY' END, c.oid::regclass)"
-                                    " ELSE 'SELECT false' END" PG_NAMED_RELATION,
-                                    name.schema, name.name),
+              pg_take_text(pg_routine(pg, error,
+                                      "SELECT CASE WHEN c.relkind IN ('r', 'p')"
+                                      " AND has_schema_privilege(n.oid, 'USAGE')"
+                                      " AND has_table_privilege(c.oid, 'SELECT')"
+                                      " AND NOT row_security_active(c.oid)"
+                                      " THEN format('SELECT true FROM %s %s LIMIT 1',"
+                                      "  CASE c.relkind WHEN 'r' THEN 'ONLY' END, c.oid::regclass)"
+                                      " ELSE 'SELECT false' END" PG_NAMED_RELATION,
+                                      name.schema, name.name),
                            &probe);
     presence->exists = probe.size > 0;
     ok = ok && (!presence->exists ||
@@ -54,7 +54,7 @@ bool pg_find_names(Target *target, TableName wanted, NameList *found, Error *err
 static TableDef *describe(Pg *pg, int64_t oid, TableName name, Error *error)
 {
     TableDef *def = table_def_new(PG_ENGINE, oid, name);
-    if (pg_describe(pg, &(TableDefList){&def, 1}, error))
+    if (pg_describe_one(pg, def, error))
         return def;
     table_def_free(def);
     return NULL;
@@ -63,9 +63,9 @@ static TableDef *describe(Pg *pg, int64_t oid, TableName name, Error *error)
 TableDef *pg_describe_table(Target *target, TableName name, Error *error)
 {
     Pg *pg = pg_target_settled(pg_target(target), error);
-    PGresult *table =
-        pg == NULL ? NULL
-                   : pg_query(pg, error, "SELECT c.oid" PG_NAMED_RELATION, name.schema, name.name);
+    PGresult *table = pg == NULL ? NULL
+                                 : pg_routine(pg, error, "SELECT c.oid" PG_NAMED_RELATION,
+                                              name.schema, name.name);
     if (table != NULL && PQntuples(table) == 0)
         fail(error, OBJECT_MISSING, "target", name.name);
     TableDef *def = PQntuples(table) > 0 ? describe(pg, pg_number(table, 0, 0), name, error) : NULL;
@@ -78,33 +78,26 @@ enum {
     TABLE_KIND,
     TABLE_WRITABLE,
     TABLE_POLICIES,
-    TABLE_ORDINARY_ACTIONS, /* triggers, foreign keys and rules that a replica's session turns off
-                             */
-    TABLE_REPLICA_TRIGGERS,
-    TABLE_ALWAYS_TRIGGERS,
+    TABLE_RULES,
+    TABLE_TRIGGERS, /* also those of foreign keys */
     TABLE_REFUSES_TRUNCATE,
 };
 
-#define HAS_TRIGGER(condition)                                                                     \
-    "EXISTS (SELECT FROM pg_trigger g WHERE g.tgrelid IN (SELECT c.oid UNION SELECT relid"         \
-    " FROM pg_partition_tree(c.oid)) AND g.tgfoid <> 'unique_key_recheck'::regproc"                \
-    " AND g.tgenabled " condition ")"
-
-/* By way of pg_depend, since confrelid has no index. */
-#define IS_REFERENCED                                                                              \
-    "EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid"   \
-    " AND classid = 'pg_constraint'::regclass"                                                     \
-    " AND (SELECT confrelid FROM pg_constraint WHERE oid = objid) = c.oid)"
-
-/* clang-format off */
 static const char table_query[] =
     "SELECT c.oid, c.relkind, has_schema_privilege(n.oid, 'USAGE') AND"
     " (SELECT bool_and(has_table_privilege(c.oid, p))"
     "  FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p),"
-    " row_security_active(c.oid), c.relhasrules OR " HAS_TRIGGER("= 'O'") ", "
-    HAS_TRIGGER("= 'R'") ", " HAS_TRIGGER("= 'A'") ","
-    " NOT has_table_privilege(c.oid, 'TRUNCATE') OR " IS_REFERENCED PG_NAMED_RELATION;
-/* clang-format on */
+    " row_security_active(c.oid), c.relhasrules, (SELECT string_agg(DISTINCT tgenabled::text, '')"
+    "  FROM pg_trigger WHERE tgfoid <> 'unique_key_recheck'::regproc"
+    "  AND tgrelid = ANY (c.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)))),"
+    " NOT has_table_privilege(c.oid, 'TRUNCATE') OR EXISTS (SELECT FROM pg_constraint"
+    "  WHERE oid = ANY " PG_DEPENDANTS("pg_constraint") " AND confrelid = c.oid)" PG_NAMED_RELATION;
+
+/* A replica's session turns off those that are enabled as 'O', and runs those that are 'R'. */
+static bool has_trigger(const PGresult *facts, char enabled)
+{
+    return strchr(PQgetvalue(facts, 0, TABLE_TRIGGERS), enabled) != NULL;
+}
 
 static void check_table(const PgTarget *target, const PGresult *facts, PgBoundTable *table,
                         Findings *findings)
@@ -120,13 +113,13 @@ static void check_table(const PgTarget *target, const PGresult *facts, PgBoundTa
                      table->name);
         findings_add_mend(findings, "ALTER ROLE %s BYPASSRLS;", target->user);
     }
-    if (pg_flag(facts, 0, TABLE_ORDINARY_ACTIONS) && !target->as_replica) {
+    if ((pg_flag(facts, 0, TABLE_RULES) || has_trigger(facts, 'O')) && !target->as_replica) {
         findings_add(findings, TARGET_WOULD_ACT_TWICE, table->name);
         findings_add_mend(findings, "GRANT SET ON PARAMETER session_replication_role TO %s;",
                           target->user);
     }
-    table->base.has_triggers = pg_flag(facts, 0, TABLE_ALWAYS_TRIGGERS) ||
-                               (target->as_replica && pg_flag(facts, 0, TABLE_REPLICA_TRIGGERS));
+    table->base.has_triggers =
+        has_trigger(facts, 'A') || (target->as_replica && has_trigger(facts, 'R'));
     table->refuses_truncate = pg_flag(facts, 0, TABLE_REFUSES_TRUNCATE);
 }
 
@@ -297,7 +290,8 @@ TargetTable *pg_bind(Target *base, const TableDef *source, TableName name, Findi
 {
     PgTarget *target = pg_target(base);
     Pg *pg = pg_target_settled(target, error);
-    PGresult *facts = pg != NULL ? pg_query(pg, error, table_query, name.schema, name.name) : NULL;
+    PGresult *facts =
+        pg != NULL ? pg_routine(pg, error, table_query, name.schema, name.name) : NULL;
     if (facts == NULL)
         return NULL;
 

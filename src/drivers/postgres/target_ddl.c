@@ -301,7 +301,7 @@ bool pg_plan_index(PgPlanner *planner, const Index *index, const char *table)
     TableName place = planner->placement->name;
     if (!taken &&
         !pg_take_flag(
-            pg_query(
+            pg_routine(
                 planner->pg, planner->error,
                 "SELECT NOT EXISTS (SELECT FROM pg_index JOIN pg_class t ON t.oid ="
                 " indrelid WHERE indexrelid = c.oid AND t.relname = $3::name)" PG_NAMED_RELATION,

@@ -16,7 +16,7 @@ void pg_name_own_tables(PgTarget *target, TableName checkpoint_table)
                                                                 : DEFAULT_CHECKPOINT_TABLE);
     target->base.own_schema = own->schema;
     target->checkpoints = pg_qualified(arena, own->schema, own->name);
-    target->memories = pg_qualified(arena, own->schema, "tailrace_table");
+    target->memories = pg_qualified(arena, own->schema, MEMORY_TABLE);
 }
 
 /* The statement, with the name of one of the two tables between its halves. */
@@ -47,7 +47,7 @@ static PGresult *find_own_tables(PgTarget *target, Error *error)
         "  WHERE attrelid = c.oid AND attname = 'trail_incarnation')), quote_ident($1)"
         " FROM (SELECT) one LEFT JOIN pg_namespace n ON nspname = $1::name"
         " LEFT JOIN pg_class c ON relnamespace = n.oid"
-        " AND relname IN ($2::name, 'tailrace_table') GROUP BY n.oid",
+        " AND relname IN ($2::name, '" MEMORY_TABLE "') GROUP BY n.oid",
         target->own.schema, target->own.name);
     if (own == NULL || !pg_flag(own, 0, OWN_NAME_IS_TAKEN))
         return own;

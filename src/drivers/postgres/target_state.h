@@ -73,3 +73,9 @@ static inline Pg *pg_target_settled(PgTarget *target, Error *error)
 #define PG_NAMED_RELATION                                                                          \
     " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"                               \
     " WHERE n.nspname = $1::name AND c.relname = $2::name"
+
+/* An array of the OIDs of a catalog's objects that depend on `c`. The cast keeps the planner from
+ * the index on classid, by which it would read the dependencies of all those objects. */
+#define PG_DEPENDANTS(catalog)                                                                     \
+    "(ARRAY(SELECT objid FROM pg_depend WHERE refclassid = 'pg_class'::regclass"                   \
+    " AND refobjid = c.oid AND classid::int8 = '" catalog "'::regclass::int8))"

@@ -227,7 +227,7 @@ bool lite_plan_table(Target *base, const TableDef *source, const Placement *plac
     const char *table = placement->name.name;
     table_plan_start(plan, source);
     if (strncasecmp(table, "sqlite_", 7) == 0 || strcasecmp(table, target->checkpoints) == 0 ||
-        strcasecmp(table, "tailrace_table") == 0)
+        strcasecmp(table, MEMORY_TABLE) == 0)
         findings_add(&plan->findings, TARGET_CANNOT_HOLD, source->label, "its name is reserved");
 
     Buffer sql = {0};

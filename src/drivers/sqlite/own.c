@@ -9,7 +9,7 @@ static const char own_tables[] =
     " trail_incarnation INTEGER NOT NULL DEFAULT 0, trail_sequence INTEGER NOT NULL DEFAULT 0,"
     " trail_offset INTEGER NOT NULL DEFAULT 0, source_position TEXT NOT NULL DEFAULT '',"
     " source_commit_time TEXT, applied_at TEXT) WITHOUT ROWID;"
-    "CREATE TABLE IF NOT EXISTS tailrace_table ("
+    "CREATE TABLE IF NOT EXISTS " MEMORY_TABLE " ("
     "name TEXT, source_id INTEGER, " TABLE_MEMORY_DECLARATIONS ")";
 
 /* The statement, with the checkpoint table's name between its halves. */
@@ -90,7 +90,7 @@ static bool drop_staging_tables(LiteTarget *target, Error *error)
 {
     Buffer drops = {0};
     sqlite3_stmt *names = lite_statement(
-        target, error, "SELECT staging FROM tailrace_table WHERE name = ? AND staging <> ''",
+        target, error, "SELECT staging FROM " MEMORY_TABLE " WHERE name = ? AND staging <> ''",
         target->base.name);
     bool has_row = false;
     bool ok = true;
@@ -108,12 +108,13 @@ bool lite_reset(Target *base, Error *error)
     LiteTarget *target = lite_target(base);
     const char *name = target->base.name;
     return drop_staging_tables(target, error) &&
-           lite_do(target,
-                   lite_statement(target, error, "DELETE FROM tailrace_table WHERE name = ?", name),
-                   error) &&
+           lite_do(
+               target,
+               lite_statement(target, error, "DELETE FROM " MEMORY_TABLE " WHERE name = ?", name),
+               error) &&
            lite_execute(target,
-                        "DELETE FROM tailrace_table " SQL_TEAM_IS_GONE_FIRST
-                        " tailrace_table " SQL_TEAM_IS_GONE_LAST,
+                        "DELETE FROM " MEMORY_TABLE " " SQL_TEAM_IS_GONE_FIRST " " MEMORY_TABLE
+                        " " SQL_TEAM_IS_GONE_LAST,
                         error) &&
            lite_do(target,
                    lite_statement(target, error,
@@ -160,7 +161,7 @@ bool lite_recall_tables(Target *base, const char *target_table, int64_t source_i
     table_memory_to_row(&(TableMemory){.source_id = source_id}, &wanted);
     buffer_clear(&target->sql);
     buffer_format(&target->sql,
-                  "SELECT " TABLE_MEMORY_COLUMNS " FROM tailrace_table WHERE name = ? AND %s = ?",
+                  "SELECT " TABLE_MEMORY_COLUMNS " FROM " MEMORY_TABLE " WHERE name = ? AND %s = ?",
                   target_table != NULL ? "target_table" : "source_id");
     sqlite3_stmt *rows = lite_statement(target, error, buffer_text(&target->sql), base->name,
                                         target_table != NULL ? target_table : wanted.id);
@@ -191,32 +192,32 @@ bool lite_remember_table(Target *base, const TableMemory *memory, Error *error)
     LiteTarget *target = lite_target(base);
     return lite_do(target,
                    lite_statement(target, error,
-                                  "UPDATE tailrace_table SET " SQL_LOAD_IS_SHARED
+                                  "UPDATE " MEMORY_TABLE " SET " SQL_LOAD_IS_SHARED
                                   " AND name <> ? AND target_table = ?",
                                   base->name, memory->target_table),
                    error) &&
            write_memory(target,
-                        "REPLACE INTO tailrace_table (name, " TABLE_MEMORY_COLUMNS
+                        "REPLACE INTO " MEMORY_TABLE " (name, " TABLE_MEMORY_COLUMNS
                         ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         memory, TABLE_MEMORY_FIELDS, error);
 }
 
 bool lite_forget_table(Target *target, const TableMemory *memory, Error *error)
 {
-    return write_memory(
-        lite_target(target),
-        "DELETE FROM tailrace_table WHERE name = ? AND source_id = ? AND destination = ?", memory,
-        2, error);
+    return write_memory(lite_target(target),
+                        "DELETE FROM " MEMORY_TABLE
+                        " WHERE name = ? AND source_id = ? AND destination = ?",
+                        memory, 2, error);
 }
 
 bool lite_find_other_replicats(Target *base, const char *target_table, NameList *found,
                                Error *error)
 {
     LiteTarget *target = lite_target(base);
-    sqlite3_stmt *names = lite_statement(
-        target, error,
-        "SELECT name FROM tailrace_table WHERE name <> ? AND target_table = ? AND state = 'fed'",
-        base->name, target_table);
+    sqlite3_stmt *names = lite_statement(target, error,
+                                         "SELECT name FROM " MEMORY_TABLE
+                                         " WHERE name <> ? AND target_table = ? AND state = 'fed'",
+                                         base->name, target_table);
     bool has_row = false;
     bool ok = true;
     while ((ok = lite_step(target, names, &has_row, error)) && has_row)

@@ -229,6 +229,17 @@ static void add_clauses(const LiteRebuild *rebuild, Buffer *sql)
     }
 }
 
+static bool has_counter(const LiteRebuild *rebuild)
+{
+    for (size_t i = 0; i < rebuild->clause_count; i++) {
+        for (size_t at = 0; at < rebuild->clauses[i].count; at++) {
+            if (is_word(&rebuild->clauses[i], at, "AUTOINCREMENT"))
+                return true;
+        }
+    }
+    return false;
+}
+
 bool lite_rebuild_finish(LiteTarget *target, LiteRebuild *rebuild, Error *error)
 {
     TablePlan *plan = rebuild->plan;
@@ -238,6 +249,13 @@ bool lite_rebuild_finish(LiteTarget *target, LiteRebuild *rebuild, Error *error)
     add_clauses(rebuild, &text);
     table_plan_run(plan, "CREATE TABLE tailrace_rebuilt (%s)%s", buffer_text(&text),
                    rebuild->options);
+
+    /* Or the numbers of deleted rows would be given out again. */
+    if (has_counter(rebuild))
+        table_plan_run(
+            plan,
+            "UPDATE sqlite_sequence SET name = 'tailrace_rebuilt' WHERE name = %s COLLATE NOCASE",
+            table_plan_quote(plan, existing->name.name, '\''));
     buffer_clear(&text);
     for (size_t i = 0; i < existing->column_count; i++) {
         const Column *column = &existing->columns[i];

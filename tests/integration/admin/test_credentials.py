@@ -167,6 +167,11 @@ def test_a_password_reaches_no_file_output_or_process_listing(make_shell):
     assert files_holding(admin.work, "hunter2") == ["rep.prm"]
 
 
+def test_the_end_of_a_password_is_not_taken_for_a_host(offline):
+    said = offline("DBLOGIN SOURCEDB d@127.0.0.1:1 USERID u/p@hunter2", expect=1)
+    assert "127.0.0.1" in said and "hunter2" not in said
+
+
 def test_a_terminal_asks_for_a_missing_password_without_echo(make_shell):
     admin = make_shell("postgres15-sqlite", own={})
     demand_password(admin.source)

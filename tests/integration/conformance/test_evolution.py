@@ -252,6 +252,18 @@ def test_a_table_that_had_changes_while_no_map_took_it_stops_on_its_return(pair)
     assert "no MAP takes" in flow.apply("ALTER TABLE away RENAME TO t", expect=1)
 
 
+def test_a_rebuild_in_sqlite_keeps_the_counter(lite):
+    flow = started(
+        lite,
+        target_sql=["CREATE TABLE T (id INTEGER PRIMARY KEY AUTOINCREMENT, a TEXT NOT NULL, b TEXT)"],
+        table=T.replace("a text", "a text NOT NULL"),
+    )
+    flow.apply("INSERT INTO t VALUES (70, 'a', 'b')")
+    flow.apply("DELETE FROM t WHERE id = 70")
+    flow.apply("ALTER TABLE t ALTER a DROP NOT NULL; INSERT INTO t VALUES (2, NULL, 'b2')")
+    assert lite.target.run("SELECT lower(name), seq FROM sqlite_sequence") == [("t", 70)]
+
+
 def test_a_rebuild_in_sqlite_keeps_what_is_the_owners(lite):
     flow = started(
         lite,

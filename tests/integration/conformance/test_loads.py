@@ -128,17 +128,50 @@ def test_resumes_with_changes_on_both_sides_of_the_cut(pair, second_crash):
     pair.assert_equal()
 
 
-def test_resumes_under_a_filter_on_a_column_outside_the_key(pair):
-    pair.source.run(TABLES, "DROP TABLE a_small", "ALTER TABLE keyed REPLICA IDENTITY FULL")
+def cut_off_and_change(pair, toggles, options=""):
+    """Rows 1 and 3 go, and 2 and 4 change, after they were loaded and before the load resumes."""
     pair.write_groups(SMALL_CHUNKS)
     parameters = pair.directory / "dirprm" / "replicat.prm"
-    parameters.write_text(parameters.read_text().replace("TARGET *.*", "TARGET *.*, WHERE (u > 2)"))
+    text = parameters.read_text().replace("TARGET *.*", f"TARGET *.*{options}")
+    parameters.write_text(text.replace("\nMAP ", f"\n{toggles}\nMAP "))
     load_some_chunks(pair, 6)
     pair.source.run(
         "DELETE FROM keyed WHERE id IN (1, 3)", "UPDATE keyed SET v = 'new' WHERE id < 5"
     )
-    assert "resuming the load of public.keyed" in pair.run_groups_once()
+    assert "resuming the load of public.keyed" in pair.run("run", "extract", "--once")
+
+
+@pytest.mark.parametrize("identity", ["FULL", "DEFAULT"])
+@pytest.mark.parametrize("choice", ["WHERE (u > 2)", "FILTER (ON INSERT, u > 2)"])
+def test_resumes_under_a_filter_on_a_column_outside_the_key(pair, identity, choice):
+    pair.source.run(TABLES, "DROP TABLE a_small", f"ALTER TABLE keyed REPLICA IDENTITY {identity}")
+    cut_off_and_change(pair, "", f", {choice}")
+    pair.run_groups_once()
     assert pair.target.run("SELECT id, v FROM keyed WHERE id < 5") == [(4, "new")]
+
+
+@pytest.mark.parametrize(
+    ("toggles", "rows"),
+    [
+        ("IGNOREDELETES", [(2, "new"), (4, "new")]),
+        ("UPDATEDELETES", [(2, "new"), (4, "new")]),
+        ("IGNOREINSERTS", []),
+    ],
+)
+def test_a_resumed_load_doubles_no_row_whatever_becomes_of_deletes(pg, toggles, rows):
+    pg.source.run(TABLES, "DROP TABLE a_small")
+    pg.target.run("CREATE TABLE keyed (id int, u int, v text)")
+    cut_off_and_change(pg, toggles)
+    pg.run_groups_once()
+    assert pg.target.run("SELECT id, v FROM keyed WHERE id < 5 ORDER BY id") == rows
+
+
+def test_a_resumed_load_takes_back_no_row_that_may_be_anothers(pg):
+    pg.source.run(TABLES, "DROP TABLE a_small")
+    pg.target.run("CREATE TABLE keyed AS SELECT 1 AS id, 0 AS u, 'own' AS v")
+    cut_off_and_change(pg, "", ", WHERE (u > 2)")
+    assert "TR-00867" in pg.run("run", "replicat", "--once", expect=1)
+    assert pg.target.run("SELECT v FROM keyed WHERE id = 1") == [("own",)]
 
 
 def test_a_keyless_load_starts_over(pair):

@@ -119,7 +119,7 @@ def test_no_command_reaches_a_program_or_a_file_outside_the_deployment(make_site
         f"ADD EXTTRAIL {site.work}/aa, EXTRACT ext",
         "ADD EXTFILE ./dirdat/../../aa, EXTRACT ext",
         "ADD REPLICAT rep, EXTFILE ../aa000000000",
-        f"ADD DISTPATH dp SOURCE ../aa {target}",
+        "ADD EXTRACT pump, EXTTRAILSOURCE ../aa",
         f"ADD DISTPATH dp SOURCE aa {target} CAFILE ../authority.pem",
         f"ADD DISTPATH dp SOURCE aa {target} USERIDALIAS a",
         f"ALTER DISTPATH dp {target}",

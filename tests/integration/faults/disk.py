@@ -5,13 +5,17 @@ or not, by itself, and so is each change to a directory since that directory's l
 written before a sync that failed never reaches the disk, though it can still be read.
 """
 
+import os
 import shutil
 import struct
+from pathlib import Path
 
 from harness.tailrace import SANITIZED_BUILD
 from support import unavailable
 
-FAULTY_PROGRAM = SANITIZED_BUILD / "tests" / "faults" / "tailrace"
+FAULTY_PROGRAM = Path(
+    os.environ.get("TAILRACE_FAULTY_PROGRAM", SANITIZED_BUILD / "tests" / "faults" / "tailrace")
+)
 HEAD = struct.Struct("=4Q")
 SECTOR = 512
 
