@@ -29,6 +29,19 @@ void discards_close(Discards *discards)
     file_close(&discards->file);
 }
 
+/* A text may have NULs, and bytes that are no UTF-8, which JSON can hold only as \xNN. */
+static void add_text(Buffer *out, Value value)
+{
+    for (size_t at = 0; at < value.size;) {
+        size_t size = text_character_size(value.data + at, value.size - at);
+        if (size > 0)
+            buffer_add(out, value.data + at, size);
+        else
+            buffer_format(out, "\\x%02x", (unsigned char)value.data[at]);
+        at += size > 0 ? size : 1;
+    }
+}
+
 /* A value that the source did not log is left out. */
 static void put_row(json_t *json, const char *name, const TableDef *table, const Value *row)
 {
@@ -43,15 +56,11 @@ static void put_row(json_t *json, const char *name, const TableDef *table, const
         if (table->columns[i].type.logical == TYPE_BINARY)
             buffer_add_hex(&text, row[i].data, row[i].size);
         else
-            buffer_add(&text, row[i].data, row[i].size);
-
-        /* A text may have a NUL in it. */
-        const char *column = table->columns[i].name;
-        const char *shown = row[i].state == VALUE_PRESENT ? buffer_text(&text) : NULL;
-        if (shown != NULL && text_is_utf8(shown, text.size))
-            json_object_set_new(values, column, json_stringn(shown, text.size));
-        else
-            json_put_text(values, column, shown);
+            add_text(&text, row[i]);
+        const char *shown = buffer_text(&text);
+        json_object_set_new(values, table->columns[i].name,
+                            row[i].state == VALUE_PRESENT ? json_stringn(shown, text.size)
+                                                          : json_null());
     }
     buffer_free(&text);
 }

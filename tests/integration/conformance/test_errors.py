@@ -1,5 +1,6 @@
 """HANDLECOLLISIONS, REPERROR, and the parameters that shape a replicat's batches."""
 
+import json
 import random
 
 import pytest
@@ -261,6 +262,15 @@ def test_a_full_discard_file_stops_the_replicat_and_loses_nothing(pair):
     flow.write_replicat(maps.format("PURGE"))
     flow.run("r")
     assert flow.discards("own.dsc") == []
+
+
+def test_a_discarded_text_that_is_no_utf8_is_kept_whole(make_pair):
+    pair = make_pair(source_options="ENCODING SQL_ASCII LOCALE 'C'")
+    pair.source.run("CREATE TABLE t AS SELECT 1 AS id, E'\\xff' || repeat('a', 9000) AS v")
+    pair.write_groups(replicat="REPERROR (DEFAULT, DISCARD)")
+    pair.run_groups_once()
+    line = json.loads((pair.directory / "dirrpt" / "replicat.dsc").read_text())
+    assert line["after"] == {"id": "1", "v": "\\xff" + "a" * 9000}
 
 
 def test_a_discard_is_on_disk_before_its_checkpoint(pair):

@@ -255,7 +255,9 @@ def test_a_table_that_had_changes_while_no_map_took_it_stops_on_its_return(pair)
 def test_a_rebuild_in_sqlite_keeps_the_counter(lite):
     flow = started(
         lite,
-        target_sql=["CREATE TABLE T (id INTEGER PRIMARY KEY AUTOINCREMENT, a TEXT NOT NULL, b TEXT)"],
+        target_sql=[
+            "CREATE TABLE T (id INTEGER PRIMARY KEY AUTOINCREMENT, a TEXT NOT NULL, b TEXT)"
+        ],
         table=T.replace("a text", "a text NOT NULL"),
     )
     flow.apply("INSERT INTO t VALUES (70, 'a', 'b')")
