@@ -4,18 +4,19 @@ import argparse
 import os
 import sys
 
-from bench.kafka import FULL, KAFKA_BENCHMARKS, TINY
+from bench.kafka import DEBEZIUM_BENCHMARKS, FULL, KAFKA_BENCHMARKS, TINY
 from bench.latency import LATENCY_BENCHMARKS
 from bench.logminer import LOGMINER_BENCHMARKS
+from bench.measurement import COST_HEAD, Outcome
 from bench.mysql import MYSQL_BENCHMARKS
 from bench.paths import BENCHMARKS
-from bench.race import COST_HEAD, SPEED_HEAD, Race
+from bench.race import SPEED_HEAD, Race
 from bench.scale import SCALE_BENCHMARKS
 from bench.verify import VERIFY_BENCHMARKS
 from bench.workloads import WORKLOADS, two_servers
 from harness.postgres import DEBIAN_VERSION, Server
 
-Rows = list[tuple[str, bool]]  # each is a table's row but for its last cell, and whether it is met
+Rows = list[Outcome]
 
 VERSIONS = [DEBIAN_VERSION, 18]
 OTHER_HEAD = ["work", "result", "goal", "beside it", ""]
@@ -30,7 +31,7 @@ def print_table(head: list[str], rows: Rows) -> None:
 def run_the_rest(servers: tuple[Server, Server], arguments: argparse.Namespace) -> Rows:
     """Those that are run with one version of PostgreSQL only."""
     only, runs = arguments.only, arguments.runs
-    plain = SCALE_BENCHMARKS | BENCHMARKS | VERIFY_BENCHMARKS
+    plain = BENCHMARKS | VERIFY_BENCHMARKS
     return [
         *(measure(servers, runs) for key, measure in plain.items() if key in only),
         *(
@@ -48,20 +49,31 @@ def run_on(version: int, arguments: argparse.Namespace) -> Rows:
     for race in races:
         for _ in range(runs if race.workload.goal else 1):
             race.run()
+    size = TINY if arguments.tiny else FULL
     with two_servers(version) as servers:
-        others = [
-            measure(servers, runs) for key, measure in LATENCY_BENCHMARKS.items() if key in only
+        with_costs = [
+            *(measure(servers, runs) for key, measure in LATENCY_BENCHMARKS.items() if key in only),
+            *(
+                measure(servers, runs, size)
+                for key, measure in DEBEZIUM_BENCHMARKS.items()
+                if key in only
+            ),
         ]
-        others += [
-            measure(servers, runs, TINY if arguments.tiny else FULL)
-            for key, measure in KAFKA_BENCHMARKS.items()
-            if key in only
+        others = [
+            *(outcome for outcome, _ in with_costs),
+            *(
+                measure(servers, runs, size)
+                for key, measure in KAFKA_BENCHMARKS.items()
+                if key in only
+            ),
+            *(measure(servers, runs) for key, measure in SCALE_BENCHMARKS.items() if key in only),
         ]
         if version == arguments.postgres[0]:
             others += run_the_rest(servers, arguments)
         name = servers[0].database().value("SHOW server_version")
 
-    speeds, costs = [race.speed() for race in races], [race.cost() for race in races]
+    speeds = [race.speed() for race in races]
+    costs = [race.cost() for race in races] + [cost for _, cost in with_costs]
     print(f"\nPostgreSQL {name}, {os.cpu_count()} cores, medians of {runs}.")
     print("Every target was equal to its source.")
     for head, rows in (SPEED_HEAD, speeds), (COST_HEAD, costs), (OTHER_HEAD, others):
@@ -76,6 +88,7 @@ def main() -> int:
         *SCALE_BENCHMARKS,
         *BENCHMARKS,
         *VERIFY_BENCHMARKS,
+        *DEBEZIUM_BENCHMARKS,
         *KAFKA_BENCHMARKS,
         *MYSQL_BENCHMARKS,
         *LOGMINER_BENCHMARKS,

@@ -29,9 +29,32 @@ def _finish(source: Database, target: Database, floor: Floor) -> Floor:
     return floor
 
 
+def read_tables(source: Database) -> float:
+    return _timed(source.server, f"{DUMP} {{}} >/dev/null", source.url)
+
+
+def hold_log(source: Database) -> None:
+    source.run(
+        "CREATE PUBLICATION floor FOR TABLES IN SCHEMA public",
+        "SELECT pg_create_logical_replication_slot('floor', 'pgoutput')",
+    )
+
+
+def read_log(source: Database) -> float:
+    """What has come since `hold_log`, decoded and thrown away inside the server."""
+    query = (
+        "SET logical_decoding_work_mem = '256MB'; SET work_mem = '1GB';"
+        "SELECT count(*) FROM pg_logical_slot_get_binary_changes("
+        "'floor', NULL, NULL, 'proto_version', '1', 'publication_names', 'floor')"
+    )
+    seconds = _timed(source.server, f"{RESTORE} --command={{}} {{}}", query, source.url)
+    source.run("SELECT pg_drop_replication_slot('floor')")
+    return seconds
+
+
 def floor_of_load(source: Database, server: Server) -> Floor:
     target = server.new_database()
-    read = _timed(source.server, f"{DUMP} {{}} >/dev/null", source.url)
+    read = read_tables(source)
     with tempfile.TemporaryDirectory(prefix="tailrace-bench-") as work:
         script = Path(work, "dump.sql")
         shell(source.server, f"{DUMP} --file={{}} {{}}", script, source.url)
@@ -46,23 +69,7 @@ class BacklogFloor:
         self.source = source
         self.target = server.new_database()
         copy_tables(source, self.target)
-        source.run(
-            "CREATE PUBLICATION floor FOR TABLES IN SCHEMA public",
-            "SELECT pg_create_logical_replication_slot('floor', 'pgoutput')",
-        )
-
-    def _read(self) -> float:
-        """Decoded and thrown away inside the server."""
-        query = (
-            "SET logical_decoding_work_mem = '256MB'; SET work_mem = '1GB';"
-            "SELECT count(*) FROM pg_logical_slot_get_binary_changes("
-            "'floor', NULL, NULL, 'proto_version', '1', 'publication_names', 'floor')"
-        )
-        seconds = _timed(
-            self.source.server, f"{RESTORE} --command={{}} {{}}", query, self.source.url
-        )
-        self.source.run("SELECT pg_drop_replication_slot('floor')")
-        return seconds
+        hold_log(source)
 
     def _stage(self, table: str) -> str:
         """Puts the rows that are to change beside the table, and returns what changes them."""
@@ -91,7 +98,7 @@ class BacklogFloor:
         )
 
     def measure(self) -> Floor:
-        read = self._read()
+        read = read_log(self.source)
         self.target.run("CREATE SCHEMA staged")
         tables = self.source.run("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
         script = "SET session_replication_role = replica; SET work_mem = '256MB';"

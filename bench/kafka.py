@@ -1,6 +1,7 @@
 """PostgreSQL to Kafka beside Debezium, and a trail in Kafka beside one in files."""
 
 import json
+import resource
 import statistics
 import sys
 import tempfile
@@ -8,14 +9,16 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
 from confluent_kafka import TopicPartition
 
-from bench.measurement import PATIENCE
-from bench.paths import Outcome, write
+from bench.floors import Floor, hold_log, read_log, read_tables
+from bench.kafka_floor import rewrite
+from bench.measurement import PATIENCE, Measurement, Outcome, cost, measuring, peaks_in_megabytes
+from bench.paths import write
 from bench.workloads import digest, empty_source, pgbench, pgbench_tables, settle
 from harness.debezium import Debezium
 from harness.kafka import Broker, running_broker
@@ -56,26 +59,23 @@ class Result:
     seconds: float
     megabytes: float
     start_seconds: float = 0  # before those
-
-
-def peak_megabytes(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    cost: Measurement = field(default_factory=Measurement)
 
 
 def watch(process: Process) -> Result:
     """Until it exits. The memory is the sum of its own peak and of each child's."""
-    started = time.monotonic()
+    started, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
     peaks: dict[int, float] = {}
     while process.running:
         with suppress(OSError, IndexError):  # one has just ended
-            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
-            for pid in (process.pid, *map(int, children.split())):
-                peaks[pid] = peak_megabytes(pid)
+            peaks |= peaks_in_megabytes(process.pid)
         time.sleep(0.02)
     seconds = time.monotonic() - started
     process.finish()
-    return Result(seconds, sum(peaks.values()))
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu_seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    used = Measurement(seconds, cpu_seconds, max(peaks.values(), default=0))
+    return Result(seconds, sum(peaks.values()), cost=used)
 
 
 def deployment(work: Path, source_url: str = "", target_url: str = "") -> Deployment:
@@ -94,12 +94,16 @@ class Ours:
     def __init__(self, work: Path, source: Database, broker: Broker) -> None:
         self.prefix = f"{self.name}_{source.name}"
         self._site = deployment(work / self.name, source.url, broker.url(prefix=self.prefix))
+        self._servers = source.server, broker
 
     def begin_without_load(self) -> None:
         self._site.sync_once("--no-load")
 
     def publish(self, count: int, is_load: bool) -> Result:
-        return watch(self._site.start_sync("--once", *([] if is_load else ["--no-load"])))
+        with measuring(*self._servers) as used:
+            result = watch(self._site.start_sync("--once", *([] if is_load else ["--no-load"])))
+        used.cpu_seconds, used.peak_megabytes = result.cost.cpu_seconds, result.cost.peak_megabytes
+        return Result(result.seconds, result.megabytes, cost=used)
 
     def remove(self) -> None:
         self._site.run("drop")
@@ -143,7 +147,7 @@ class Theirs:
 
             wait_until(has_sent_all, "Debezium has sent all", PATIENCE, pause=0.1)
             ended = time.time()
-            megabytes = peak_megabytes(process.pid)
+            megabytes = peaks_in_megabytes(process.pid)[process.pid]
         firsts = (next(self._broker.each_message(topic), None) for topic in topics)
         first = min(each.timestamp for each in firsts if each) / 1000
         return Result(ended - first, megabytes, first - started)
@@ -190,7 +194,9 @@ def pgbench_source(server: Server, scale: int) -> Database:
     return source
 
 
-def race(server: Server, broker: Broker, size: Size, is_load: bool, turn: int) -> dict[str, Result]:
+def race(
+    server: Server, broker: Broker, size: Size, is_load: bool, turn: int
+) -> tuple[dict[str, Result], Floor]:
     source = pgbench_source(server, size.load_scale if is_load else size.backlog_scale)
     with tempfile.TemporaryDirectory(prefix="tailrace-bench-") as work:
         both: list[Ours | Theirs] = [kind(Path(work), source, broker) for kind in (Ours, Theirs)]
@@ -201,8 +207,11 @@ def race(server: Server, broker: Broker, size: Size, is_load: bool, turn: int) -
                 contender.begin_without_load()
         if is_load:
             expected = Counter({t: source.value(f"SELECT count(*) FROM {t}") for t in TABLES})
+            read = read_tables(source)
         else:
+            hold_log(source)
             write_backlog(source, size)
+            read = read_log(source)
             expected = Counter(dict.fromkeys(TABLES, size.transactions))
 
         results = {}
@@ -212,38 +221,47 @@ def race(server: Server, broker: Broker, size: Size, is_load: bool, turn: int) -
         ours, theirs = (summarise(broker, each.prefix, not is_load) for each in both)
         if ours != theirs or ours[0] != expected:
             sys.exit(f"the messages differ: expected {expected}, ours {ours}, Debezium's {theirs}")
+        floor = Floor(read, rewrite(broker, topics_of(both[0].prefix), expected.total()))
         for contender in both:
             contender.remove()
             for topic in topics_of(contender.prefix):
                 broker.delete_topic(topic)
     source.drop()
     print(f"{expected.total():,} messages: {results}", file=sys.stderr)
-    return results
+    return results, floor
 
 
-def beside_debezium(is_load: bool, servers: Servers, runs: int, size: Size) -> Outcome:
+def beside_debezium(
+    is_load: bool, servers: Servers, runs: int, size: Size
+) -> tuple[Outcome, Outcome]:
+    """The speed, and the cost."""
     with running_broker({"log.segment.delete.delay.ms": 0}, full_speed=True) as broker:
         if size != TINY:
             race(servers[0], broker, TINY, is_load, 0)  # the broker's JVM warms up
-        races = [race(servers[0], broker, size, is_load, turn) for turn in range(runs)]
+        races, floors = zip(
+            *(race(servers[0], broker, size, is_load, turn) for turn in range(runs)), strict=True
+        )
 
     def median(figure: Callable[[Result, Result], float]) -> float:
         return statistics.median(figure(each["tailrace"], each["debezium"]) for each in races)
 
     rate = median(lambda ours, theirs: theirs.seconds / ours.seconds)
     memory = median(lambda ours, theirs: theirs.megabytes / ours.megabytes)
-    title = f"load of {size.load_scale * 100_000:,} pgbench rows"
+    load = f"load of {size.load_scale * 100_000:,} pgbench rows"
+    title = f"to Kafka: {load if is_load else f'{size.transactions:,} pgbench transactions'}"
     return (
-        f"| to Kafka: {title if is_load else f'{size.transactions:,} pgbench transactions'}"
+        f"| {title}"
         f" | {rate:.1f}x Debezium's rate, in 1/{memory:.1f} of its memory"
         f" | {GOAL_RATE}x, 1/{GOAL_MEMORY}"
         f" | ours {median(lambda ours, _: ours.seconds):.2f} s"
         f" and {median(lambda ours, _: ours.megabytes):.0f} MB;"
         f" Debezium {median(lambda _, theirs: theirs.seconds):.2f} s"
         f" and {median(lambda _, theirs: theirs.megabytes):.0f} MB,"
-        f" after a start of {median(lambda _, theirs: theirs.start_seconds):.1f} s |",
+        f" after a start of {median(lambda _, theirs: theirs.start_seconds):.1f} s;"
+        f" floor: read {statistics.median(each.read_seconds for each in floors):.2f} s,"
+        f" write {statistics.median(each.write_seconds for each in floors):.2f} s |",
         rate >= GOAL_RATE and memory >= GOAL_MEMORY,
-    )
+    ), cost(title, [each["tailrace"].cost for each in races])
 
 
 def through_trails(servers: Servers, broker: Broker, size: Size, turn: int) -> dict[str, float]:
@@ -335,9 +353,11 @@ def takeovers(servers: Servers, runs: int, _: Size) -> Outcome:
     )
 
 
-KAFKA_BENCHMARKS: dict[str, Callable[[Servers, int, Size], Outcome]] = {
+DEBEZIUM_BENCHMARKS = {
     "kafka-backlog": partial(beside_debezium, False),
     "kafka-load": partial(beside_debezium, True),
+}
+KAFKA_BENCHMARKS: dict[str, Callable[[Servers, int, Size], Outcome]] = {
     "kafka-trail": beside_files,
     "kafka-takeover": takeovers,
 }

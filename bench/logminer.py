@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 
-from bench.paths import Outcome
+from bench.measurement import Outcome
 from harness.tailrace import OPTIMISED_PROGRAM
 
 GOAL_ROWS = 500_000

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from bench.measurement import PATIENCE
+from bench.measurement import PATIENCE, Outcome
 from harness import mysql, postgres
 from harness.tailrace import OPTIMISED_PROGRAM, Deployment
 
@@ -41,8 +41,6 @@ BACKLOG = """
         INSERT INTO history VALUES (i, 1 + i * 7919 MOD {rows}, 1, NOW());
         COMMIT;
     END FOR; END"""
-
-Outcome = tuple[str, bool]
 
 
 def digest(database: mysql.Database | postgres.Database, schema: str) -> list[tuple[int, ...]]:

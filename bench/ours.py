@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from bench.measurement import PATIENCE, Measurement, measuring
+from bench.measurement import PATIENCE, Measurement, cpu_seconds, measuring, peaks_in_megabytes
 from harness.postgres import Database, Server
 from harness.tailrace import OPTIMISED_PROGRAM, Deployment
 
@@ -41,14 +41,18 @@ class Tailrace:
         return self.timed("sync", self.source.url, self.target.url, "--once", *OPTIONS)[0]
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self) -> Iterator[Measurement]:
         timer, self._deployment.launcher = self._deployment.launcher, [str(OPTIMISED_PROGRAM)]
         sync = self._deployment.start_sync(*OPTIONS)
         self._deployment.launcher = timer
         try:
             for group in ("extract", "replicat"):
                 sync.until(partial(self._runs, group), f"the {group} runs")
-            yield
+            before = cpu_seconds(sync.pid)
+            with measuring(self.source.server, self.target.server) as result:
+                yield result
+            result.cpu_seconds = cpu_seconds(sync.pid) - before
+            result.peak_megabytes = max(peaks_in_megabytes(sync.pid).values())
         finally:
             sync.stop()
 

@@ -13,19 +13,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bench.measurement import PATIENCE, Outcome
 from bench.workloads import events_table
 from harness.comparison import PostgresTarget, differences
 from harness.postgres import Database, Server, free_port
 from harness.tailrace import Deployment
 from harness.waiting import wait_until
 
-PATIENCE = 1800
 GOAL_MEGABYTES = 200
 GOAL_DELAY_SECONDS = 1
 TRAIL_ROWS = 5_000_000
 COMMITS = 100_000
-
-Outcome = tuple[str, bool]  # a row of the table, and whether the goal is met
 
 
 def write(deployment: Deployment, group: str, text: str) -> None:

@@ -6,16 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bench.floors import BacklogFloor, Floor, floor_of_load
-from bench.measurement import MEMORY_GOAL_MEGABYTES, Measurement
+from bench.measurement import Measurement, Outcome, cost
 from bench.ours import Tailrace
 from bench.peers import Dump, Follower, Peer, Pgcopydb, Pglogical, Subscription
 from bench.workloads import Workload, digest, end_backlog, new_source, settle, two_servers
 from harness.postgres import DEBIAN_VERSION, Server
 
-CPU_SHARE_GOAL = 0.15
-
 SPEED_HEAD = ["work", "peers, s", "Tailrace, s", "ratio", "goal", "floor: read, write, s", ""]
-COST_HEAD = ["work", "our CPU, s", "source's", "target's", "our share", "largest process, MB", ""]
 
 
 @dataclass
@@ -98,13 +95,5 @@ class Race:
         ]
         return f"| {' | '.join(cells)} |", ratio >= (goal or 0)
 
-    def cost(self) -> tuple[str, bool]:
-        ours = self._median(Tailrace.name, lambda run: run.cpu_seconds)
-        source = self._median(Tailrace.name, lambda run: run.source_cpu_seconds)
-        target = self._median(Tailrace.name, lambda run: run.target_cpu_seconds)
-        share = ours / (ours + source + target)
-        peak = max(run[Tailrace.name].peak_megabytes for run in self.runs)
-        return (
-            f"| {self.workload.title} | {ours:.2f} | {source:.2f} | {target:.2f} | {share:.0%}"
-            f" | {peak:.0f} |"
-        ), share < CPU_SHARE_GOAL and peak < MEMORY_GOAL_MEGABYTES
+    def cost(self) -> Outcome:
+        return cost(self.workload.title, [run[Tailrace.name] for run in self.runs])

@@ -2,7 +2,9 @@
 
 import socket
 import struct
+from collections.abc import Iterable, Iterator
 
+PRODUCE = 0
 DELETE_RECORDS = 21
 CREATE_ACLS = 30
 TIMEOUT_MS = 120_000
@@ -19,13 +21,30 @@ def _text(text: str) -> bytes:
     return struct.pack(">h", len(text.encode())) + text.encode()
 
 
-def _ask(server: Server, kind: int, body: bytes) -> bytes:
-    """In version 1 of the request. Returns what follows the answer's number and throttle time."""
-    request = struct.pack(">hhi", kind, 1, 0) + _text("harness") + body
+def _exchange(server: Server, kind: int, version: int, bodies: Iterable[bytes]) -> Iterator[bytes]:
+    """Yields what follows each answer's number."""
+    head = struct.pack(">hhi", kind, version, 0) + _text("harness")
     with socket.create_connection(server) as connection, connection.makefile("rb") as answers:
-        connection.sendall(struct.pack(">i", len(request)) + request)
-        (size,) = struct.unpack(">i", answers.read(4))
-        return answers.read(size)[8:]
+        for body in bodies:
+            connection.sendall(struct.pack(">i", len(head) + len(body)) + head + body)
+            (size,) = struct.unpack(">i", answers.read(4))
+            yield answers.read(size)[4:]
+
+
+def _ask(server: Server, kind: int, body: bytes) -> bytes:
+    """In version 1 of the request. Returns what follows the answer's throttle time."""
+    (answer,) = _exchange(server, kind, 1, [body])
+    return answer[4:]
+
+
+def produce(server: Server, topic: str, batches: Iterable[bytearray]) -> None:
+    """Whole batches of records, to the first partition. Each waits for all replicas."""
+    start = struct.pack(">hhii", -1, -1, TIMEOUT_MS, 1) + _text(topic) + struct.pack(">ii", 1, 0)
+    bodies = (start + struct.pack(">i", len(batch)) + batch for batch in batches)
+    for answer in _exchange(server, PRODUCE, 3, bodies):
+        error, *_ = struct.unpack(">hqqi", answer[-22:])
+        if error:
+            raise RuntimeError(f"producing to {topic} failed with Kafka's error {error}")
 
 
 def delete_records(server: Server, topic: str, partition: int, before: int) -> int:
