@@ -234,6 +234,12 @@ WRAP(struct dirent *, readdir64, (DIR * stream))
     return entry;
 }
 
+/* The compiler makes this of a realloc of nothing. */
+WRAP(void *, malloc, (size_t size))
+{
+    return strikes("malloc", ENOMEM) ? NULL : real_malloc(size);
+}
+
 WRAP(void *, calloc, (size_t items, size_t size))
 {
     return strikes("calloc", ENOMEM) ? NULL : real_calloc(items, size);

@@ -2,7 +2,7 @@
 wraps = []
 foreach name : ['open64', 'mkostemp64', 'pread64', 'pwrite64', 'fstat64', 'ftruncate64',
                 'fdatasync', 'fsync', 'rename', 'unlink', 'mkdir', 'opendir', 'readdir64',
-                'calloc', 'realloc', 'strdup', 'vasprintf']
+                'malloc', 'calloc', 'realloc', 'strdup', 'vasprintf']
   wraps += '-Wl,--wrap=' + name
 endforeach
 executable('tailrace', 'faults.c', objects: tailrace.extract_all_objects(recursive: false),

@@ -203,6 +203,7 @@ static const struct {
     {{TYPE_FLOAT64}, "1e15", "1e+15"},
     {{TYPE_FLOAT64}, "price * 8", "100"},
     {{TYPE_FLOAT64}, "0", "0"},
+    {{TYPE_FLOAT64}, "5.684341886080802e-14", "5.684341886080802e-14"}, /* a power of two */
     {{TYPE_FLOAT64}, "1e-400", "!1438"},
     {{TYPE_FLOAT32}, "tiny", "1.5e-07"},
     {{TYPE_FLOAT32}, "1e39", "!1438"},
