@@ -61,7 +61,9 @@ def is_running(pair):
 def test_while_changes_flow(lite, group, kind):
     chance = random.Random(SEED)
     lite.source.run(TABLES)
-    lite.write_groups("EXTTRAIL dirdat/aa, KILOBYTES 1")
+    # A start allocates for each file of the trail, which would grow faster than this sweep goes.
+    purge = "PURGEOLDEXTRACTS" if kind == "memory" else ""
+    lite.write_groups(f"EXTTRAIL dirdat/aa, KILOBYTES 1\n{purge}")
     lite.run_groups_once()
     disk = Disk(lite, lite.directory)
     strikes = 0
