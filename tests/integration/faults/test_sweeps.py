@@ -61,9 +61,7 @@ def is_running(pair):
 def test_while_changes_flow(lite, group, kind):
     chance = random.Random(SEED)
     lite.source.run(TABLES)
-    # A start allocates for each file of the trail, which would grow faster than this sweep goes.
-    purge = "PURGEOLDEXTRACTS" if kind == "memory" else ""
-    lite.write_groups(f"EXTTRAIL dirdat/aa, KILOBYTES 1\n{purge}")
+    lite.write_groups("EXTTRAIL dirdat/aa, KILOBYTES 1")
     lite.run_groups_once()
     disk = Disk(lite, lite.directory)
     strikes = 0
@@ -81,6 +79,9 @@ def test_while_changes_flow(lite, group, kind):
         lite.run_groups_once()
         if kind in ("io", "halt"):
             disk.lose_power(chance)
+        else:  # a start allocates for each file, so the run would grow faster than the sweep goes
+            for applied in lite.trail_files()[:-20]:
+                applied.unlink()
     lite.run_groups_once()
     lite.assert_equal()
     assert strikes > 2
