@@ -26,6 +26,7 @@ def _timed(server: Server, command: str, *arguments: object) -> float:
 def _finish(source: Database, target: Database, floor: Floor) -> Floor:
     if digest(target) != digest(source):
         raise SystemExit("the floor's target differs from the source")
+    target.drop()
     return floor
 
 

@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
-from bench.measurement import MEMORY_GOAL_MEGABYTES, Measurement
+from bench.floors import BacklogFloor, Floor, floor_of_load
+from bench.measurement import MEMORY_GOAL_MEGABYTES, Measurement, Outcome
 from bench.ours import Tailrace
 from bench.workloads import (
     digest,
@@ -21,51 +23,67 @@ Servers = tuple[Server, Server]
 Step = Callable[[Database], None]
 
 
-def _carry(servers: Servers, prepare: Step, backlog: Step | None) -> list[Measurement]:
-    """The load, and the backlog if there is one."""
+@dataclass
+class Carried:
+    runs: list[Measurement]  # the load, and the backlog if there is one
+    floor: Floor | None = None  # of the last of them
+
+
+def _carry(servers: Servers, prepare: Step, backlog: Step | None, floor: bool = False) -> Carried:
     source = new_source(servers[0])
     prepare(source)
+    result = Carried([], floor_of_load(source, servers[1]) if floor and not backlog else None)
     tailrace = Tailrace(source, servers[1])
     settle(*servers)
-    results = [tailrace.load()]
+    result.runs.append(tailrace.load())
     if backlog is not None:
+        backlog_floor = BacklogFloor(source, servers[1]) if floor else None
         backlog(source)
         end_backlog(source)
+        result.floor = backlog_floor.measure() if backlog_floor else None
         settle(*servers)
-        results.append(tailrace.catch_up())
-    print(results, file=sys.stderr)
+        result.runs.append(tailrace.catch_up())
+    print(result, file=sys.stderr)
     if digest(tailrace.target) != digest(source):
         sys.exit("scale: the target differs from the source")
     tailrace.remove()
     source.drop()
-    return results
+    return result
 
 
-def _compare(title: str, small: list[Measurement], large: list[Measurement]) -> tuple[str, bool]:
-    before, after = (sum(each.seconds for each in runs) for runs in (small, large))
-    peaks = [max(each.peak_megabytes for each in runs) for runs in (small, large)]
+def _compare(title: str, small: Carried, large: Carried, first_run: int = 0) -> Outcome:
+    counted = small.runs[first_run:], large.runs[first_run:]
+    before, after = (sum(each.seconds for each in runs) for runs in counted)
+    peaks = [max(each.peak_megabytes for each in runs) for runs in counted]
+    beside = f"{before:.1f} s and {after:.1f} s; the smaller in {peaks[0]:.0f} MB"
+    if small.floor and large.floor:
+        beside += (
+            f"; floor: read {small.floor.read_seconds:.1f} s and {large.floor.read_seconds:.1f} s,"
+            f" write {small.floor.write_seconds:.1f} s and {large.floor.write_seconds:.1f} s"
+        )
     return (
         f"| {title} | {after / before:.1f} times as long, in {peaks[1]:.0f} MB"
-        f" | 10 times, {MEMORY_GOAL_MEGABYTES} MB"
-        f" | {before:.1f} s and {after:.1f} s; the smaller in {peaks[0]:.0f} MB |"
+        f" | 10 times, {MEMORY_GOAL_MEGABYTES} MB | {beside} |"
     ), after <= 10 * before and peaks[1] < MEMORY_GOAL_MEGABYTES
 
 
-def rows(servers: Servers, _runs: int) -> tuple[str, bool]:
-    small, large = (_carry(servers, pgbench_tables(scale), None) for scale in (30, 300))
+def rows(servers: Servers, _runs: int) -> Outcome:
+    small, large = (_carry(servers, pgbench_tables(scale), None, floor=True) for scale in (30, 300))
     return _compare("load of 30,000,000 rows, beside 3,000,000", small, large)
 
 
-def transaction(servers: Servers, _runs: int) -> tuple[str, bool]:
-    small, large = (_carry(servers, pgbench_tables(scale), large_update)[1:] for scale in (10, 100))
-    return _compare("one UPDATE of 10,000,000 rows, beside 1,000,000", small, large)
+def transaction(servers: Servers, _runs: int) -> Outcome:
+    small, large = (
+        _carry(servers, pgbench_tables(scale), large_update, floor=True) for scale in (10, 100)
+    )
+    return _compare("one UPDATE of 10,000,000 rows, beside 1,000,000", small, large, first_run=1)
 
 
 def _for_each_table(statement: str, count: int, source: Database) -> None:
     source.run(*(statement.format(f"t{number}") for number in range(count)))
 
 
-def tables(servers: Servers, _runs: int) -> tuple[str, bool]:
+def tables(servers: Servers, _runs: int) -> Outcome:
     create = (
         "CREATE TABLE {0} (id int PRIMARY KEY, at timestamptz, amount numeric(9,2), note text);"
         "INSERT INTO {0} SELECT i, now(), i, md5(i::text) FROM generate_series(1, 20) i"
@@ -82,7 +100,7 @@ def tables(servers: Servers, _runs: int) -> tuple[str, bool]:
     return _compare("10,000 tables, loaded and each changed, beside 1,000", small, large)
 
 
-def value(servers: Servers, _runs: int) -> tuple[str, bool]:
+def value(servers: Servers, _runs: int) -> Outcome:
     def insert(number: int, source: Database) -> None:
         source.run(f"INSERT INTO events VALUES ({number}, now(), repeat(md5('a'), 500 * 32768))")
 
@@ -90,7 +108,7 @@ def value(servers: Servers, _runs: int) -> tuple[str, bool]:
         events_table(source)
         insert(1, source)
 
-    load, log = _carry(servers, prepare, partial(insert, 2))
+    load, log = _carry(servers, prepare, partial(insert, 2)).runs
     return (
         f"| one value of 500 MB | arrives by load in {load.seconds:.1f} s,"
         f" and by the log in {log.seconds:.1f} s"

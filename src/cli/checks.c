@@ -173,7 +173,7 @@ static bool check_stream(Checker *checker, const TableDef *table, const Destinat
     size_t problems = checker->findings->problem_count;
     StreamTable *bound = stream->bind(target, projection->shaped, name, checker->findings);
     check_rival(checker, table, bound->channel, bound->label);
-    if (checker->source->hides_cascades && cascade_first_key(table) != NULL)
+    if (checker->source->driver->hides_cascades && cascade_first_key(table) != NULL)
         findings_add(checker->findings, CASCADES_NOT_PUBLISHED, cascade_first_key(table)->name,
                      table->label);
     bool has_events = false;

@@ -18,9 +18,6 @@ typedef struct {
     const char *identity; /* the engine, server and database */
     const char *instance; /* equal to a Target's only if they are one running database */
     const char *holder; /* what holds the log for us, in the engine's words; NULL if nothing can */
-
-    /* The log lacks the rows that foreign keys cascade to. Each Change says if that goes for it. */
-    bool hides_cascades;
     const char *only_schema; /* the one whose tables it shows, or NULL for all */
 } Source;
 
@@ -146,7 +143,8 @@ struct SourceDriver {
      * has been read up to the time of its last chunk. */
     bool snapshot_misses_ddl;
 
-    /* Its log lacks what foreign keys do. Only then is it asked how those compare texts. */
+    /* Its log lacks the rows that foreign keys cascade to; each Change says if that goes for it.
+     * Only then is it asked how those keys compare texts. */
     bool hides_cascades;
     TextMatch (*text_match)(const Column *column);
 

@@ -187,7 +187,7 @@ static bool do_chores(Extract *extract, bool release_due, Error *error)
         !catalog_advance(extract, error) || (purge_due && !outlets_purge(extract, error)))
         return false;
     if (!rebuild_advance(extract, error) || !families_refresh(extract, error) ||
-        (extract->definitions_changed && extract->source->hides_cascades &&
+        (extract->definitions_changed && extract->driver->hides_cascades &&
          !extract_checkpoint(extract, error)) ||
         !load_advance(extract, error) || !release_tend(extract, error) ||
         !outlets_renew(extract, error))
@@ -219,7 +219,8 @@ static bool follow(Stream *stream, Error *error)
                 !pulse_advance(extract, stream->commit_time_us, error))
                 return false;
             if (is_done(extract))
-                return checkpoint_and_release(extract, true, error);
+                return checkpoint_and_release(extract, true, error) &&
+                       outlets_purge(extract, error);
             next_chores_ms = clock_ms() + CHORES_INTERVAL_MS;
         }
 

@@ -53,7 +53,8 @@ static bool is_heeded(const TableRule *rule, const ForeignKey *key)
 void families_check(const Params *params, const Source *source, const TableDefList *tables,
                     Findings *findings)
 {
-    for (size_t i = 0; source->hides_cascades && i < tables->count * params->rule_count; i++) {
+    for (size_t i = 0; source->driver->hides_cascades && i < tables->count * params->rule_count;
+         i++) {
         const TableDef *table = tables->items[i / params->rule_count];
         const TableRule *rule = params->rules[i % params->rule_count];
         Error fault;
@@ -203,7 +204,7 @@ static bool align(Extract *extract, const Family *family, Error *error)
 bool families_refresh(Extract *extract, Error *error)
 {
     ExtractState *state = &extract->state;
-    extract->knows_families |= !extract->source->hides_cascades;
+    extract->knows_families |= !extract->driver->hides_cascades;
     while (!extract->knows_families) {
         extract->knows_families = true;
         if (!tie_all(extract, error))

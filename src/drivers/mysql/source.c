@@ -33,7 +33,6 @@ static bool identify(MySource *source, Error *error)
     Buffer instance = {0};
     source->scope = my->url.database != NULL ? my->url.database : "";
     source->base.only_schema = source->scope[0] != '\0' ? source->scope : NULL;
-    source->base.hides_cascades = true;
     source->base.identity = arena_format(&source->arena, MY_ENGINE " %s%s on %s",
                                          source->scope[0] != '\0' ? "database " : "databases",
                                          source->scope, my->is_mariadb ? "MariaDB" : "MySQL");

@@ -166,6 +166,16 @@ def test_a_resumed_load_doubles_no_row_whatever_becomes_of_deletes(pg, toggles, 
     assert pg.target.run("SELECT id, v FROM keyed WHERE id < 5 ORDER BY id") == rows
 
 
+def test_a_resumed_load_takes_back_no_row_that_it_only_updated(pg):
+    pg.source.run(TABLES, "DROP TABLE a_small")
+    pg.target.run(f"CREATE TABLE keyed AS SELECT generate_series(1, {ROWS}) id, 0 u, 'own' v")
+    pg.target.run("ALTER TABLE keyed ADD PRIMARY KEY (id)")
+    cut_off_and_change(pg, "UPDATEINSERTS")
+    pg.run_groups_once()
+    assert pg.target.value("SELECT count(*) FROM keyed WHERE u = id") == ROWS
+    assert pg.target.run("SELECT id FROM keyed WHERE v = 'new' ORDER BY id") == [(2,), (4,)]
+
+
 def test_a_resumed_load_takes_back_no_row_that_may_be_anothers(pg):
     pg.source.run(TABLES, "DROP TABLE a_small")
     pg.target.run("CREATE TABLE keyed AS SELECT 1 AS id, 0 AS u, 'own' AS v")

@@ -175,6 +175,19 @@ def test_the_trail_is_purged_behind_the_replicat_and_a_load_waits_for_it(lite):
     extract.until(lambda: len(lite.trail_files()) == 1, "the applied files are gone")
 
 
+def test_short_runs_purge_the_trail_too(lite):
+    lite.source.run("CREATE TABLE t AS SELECT repeat('x', 1000) FROM generate_series(1, 200)")
+    lite.source.run("ALTER TABLE t REPLICA IDENTITY FULL")
+    lite.write_groups("EXTTRAIL dirdat/aa, KILOBYTES 16\nPURGEOLDEXTRACTS")
+    lite.run_groups_once()
+    lite.source.run("INSERT INTO t TABLE t")
+    lite.run_groups_once()
+    before = lite.trail_files()
+    lite.run("run", "extract", "--once")
+    assert len(before) > 1 and lite.trail_files() == before[-1:]
+    lite.assert_equal()
+
+
 def test_a_damaged_or_lost_checkpoint_is_not_guessed_at(lite):
     lite.replicates(TABLE, "DELETE FROM t")
     checkpoint = lite.directory / "dirchk" / "extract.cpe"

@@ -4,7 +4,7 @@ import itertools
 import os
 import random
 import shutil
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 
@@ -200,6 +200,24 @@ def test_a_load_among_other_rows_does_not_become_a_reload(lite):
     fleet.once("r", "e")
     assert "must start over" in fleet.once("r", expect=1)
     assert lite.target.value("SELECT min(id) FROM t") == -1
+
+
+def test_a_stop_leaves_no_table_that_the_source_has_no_note_of(pg):
+    pg.source.run(TABLES, "CREATE SCHEMA away; CREATE TABLE away.late (id int PRIMARY KEY)")
+    fleet = Fleet(pg)
+    fleet.once("e", "r", "e")
+    extract = pg.start("run", "e")
+    extract.until(lambda: pg.status("e")["state"] == "running", "it runs")
+    waiting = (
+        f"SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = '{fleet.notes}'::regclass"
+    )
+    with closing(pg.source.connect(autocommit=False)) as blocker:
+        blocker.cursor().execute(f"LOCK TABLE {fleet.notes} IN SHARE MODE")
+        pg.source.run("ALTER TABLE away.late SET SCHEMA public")
+        extract.until(lambda: pg.source.value(waiting), "it waits to note the table")
+        extract.stop()
+    fleet.once("e", expect=KILLED, TAILRACE_CRASH_AT="table-doubted")
+    fleet.settle()
 
 
 def test_a_reload_that_only_one_consumer_has_applied(pg, lite):
