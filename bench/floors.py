@@ -26,7 +26,6 @@ def _timed(server: Server, command: str, *arguments: object) -> float:
 def _finish(source: Database, target: Database, floor: Floor) -> Floor:
     if digest(target) != digest(source):
         raise SystemExit("the floor's target differs from the source")
-    target.drop()
     return floor
 
 
@@ -90,7 +89,7 @@ class BacklogFloor:
             f"""CREATE UNLOGGED TABLE staged.new_{table} AS SELECT * FROM staged.later l
                     WHERE NOT EXISTS (SELECT FROM {table} WHERE {key} = l.{key});
                 CREATE UNLOGGED TABLE staged.changed_{table} AS SELECT l.* FROM staged.later l
-                    JOIN {table} t USING ({key}) WHERE l::text <> t::text;
+                    JOIN {table} t USING ({key}) WHERE l::text <> t::text ORDER BY {key};
                 DROP TABLE staged.later; ANALYZE {table}, staged.changed_{table};"""
         )
         return (
@@ -102,7 +101,9 @@ class BacklogFloor:
         read = read_log(self.source)
         self.target.run("CREATE SCHEMA staged")
         tables = self.source.run("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-        script = "SET session_replication_role = replica; SET work_mem = '256MB';"
+        # A hash join would visit the rows in no order, which is slower.
+        script = "SET session_replication_role = replica; SET enable_hashjoin = off;"
+        script += "SET work_mem = '256MB';"
         script += "".join(self._stage(table) for (table,) in tables)
         write = _timed(
             self.target.server, f"{RESTORE} --command={{}} {{}}", script, self.target.url
